@@ -1,0 +1,1 @@
+"""The stages of `dvc repro`, and what they share."""

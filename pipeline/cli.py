@@ -1,0 +1,73 @@
+"""The command line. A command's module is imported only when it runs, so `--help` is instant."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.commands import add_flags, kaggle_flags
+from pipeline.errors import UserError
+from pipeline.paths import ROOT
+
+STAGES = ("prepare", "features", "train", "blend", "submit", "report")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="foldwise",
+        description="From a text competition's files to a submission: add it, then `dvc repro`.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    init = command("init", "make a new, empty workspace")
+    init.add_argument("folder", type=Path, metavar="DIR")
+
+    add_flags.declare(command("add", "add a competition to params.yaml"))
+
+    score = command("score", "score a submission against the right answers")
+    score.add_argument("name", metavar="N", help="the competition")
+    score.add_argument("submission", type=Path, metavar="SUBMISSION")
+    score.add_argument("--gold", type=Path, required=True, help="in the submission's format")
+    score.add_argument("--json", action="store_true", help="print a JSON object")
+
+    predict = command("predict", "answer new rows with the saved fold models and blend")
+    predict.add_argument("name", metavar="N", help="the competition")
+    predict.add_argument("input", type=Path, metavar="INPUT", help="rows in the test set's format")
+    predict.add_argument("--output", type=Path, required=True, metavar="FILE")
+
+    kaggle_flags.declare(command("kaggle", "export, submit, or train by hand on Kaggle"))
+
+    gc = command("gc", "delete jobs that no run uses any more")
+    gc.add_argument("--dry-run", action="store_true", help="only say what would be freed")
+
+    command("upgrade", "bring this workspace's code up to the installed release")
+
+    stage = command("stage", "run one stage; `dvc repro` calls this")
+    stage.add_argument("stage", choices=STAGES)
+    stage.add_argument("name", help="the competition, or for `train` the run")
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Commands run in the workspace's top folder; `args.cwd` is where the user typed them."""
+    args = parser().parse_args(argv)
+    args.cwd = Path.cwd()
+    if ROOT in args.cwd.parents and not Path("params.yaml").exists():
+        for name, value in vars(args).items():
+            if isinstance(value, Path):
+                setattr(args, name, value.absolute())
+        os.chdir(ROOT)
+    try:
+        importlib.import_module(f"pipeline.commands.{args.command}").run(args)
+    except (UserError, OSError) as error:
+        print(f"foldwise: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("foldwise: interrupted; finished work is kept", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""One module per `foldwise` command, each with a `run(args)`."""

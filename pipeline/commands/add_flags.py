@@ -1,0 +1,7 @@
+"""The flags of `foldwise add`. Every command line imports this, so it stays light."""
+
+from argparse import ArgumentParser
+
+
+def declare(parser: ArgumentParser) -> None:
+    pass

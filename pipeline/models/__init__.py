@@ -1,0 +1,39 @@
+"""Models by name. A new model is one file in this folder and one line in `MODELS`."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, get_args
+
+from pipeline.settings.competition import Data
+
+ANY_TASK: tuple[str, ...] = get_args(Data.__annotations__["task"])
+ROW_TASKS = ("binary", "multiclass", "multilabel", "regression")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Classes are given by name, so that checking params imports neither torch nor LightGBM."""
+
+    model: str  # under pipeline.models
+    settings: str  # under pipeline.settings
+    notebook: str | None = None  # neural models train inside notebooks/NAME.ipynb
+    tasks: tuple[str, ...] = ANY_TASK
+    pairs_only: bool = False
+    stacks: bool = False  # whether it reads `Rows.inputs`
+
+    @property
+    def module(self) -> str:
+        return f"pipeline.models.{self.model.partition(':')[0]}"
+
+    def model_class(self) -> Any:
+        return resolve_name(f"pipeline.models.{self.model}")
+
+    def settings_class(self) -> Any:
+        return resolve_name(f"pipeline.settings.{self.settings}")
+
+
+MODELS = {
+    "gbm": Entry("gbm:GbmModel", "classic:Gbm", stacks=True),
+    "linear": Entry("linear:LinearModel", "classic:Linear"),
+    "transformer": Entry("transformer:TransformerModel", "neural:Transformer", "transformer"),
+}

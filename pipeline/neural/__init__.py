@@ -1,0 +1,1 @@
+"""What all neural models share: batches, losses and the one training loop."""

@@ -1,0 +1,40 @@
+"""Where a competition's files lie, relative to the workspace. `dvc.yaml` names the same paths."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]  # the folder that holds this copy of the code
+
+
+@dataclass(frozen=True)
+class Paths:
+    competition: str
+
+    @property
+    def work(self) -> Path:
+        return Path("work", self.competition)
+
+    @property
+    def prepared(self) -> Path:
+        return self.work / "prepared"
+
+    @property
+    def features(self) -> Path:
+        """Hand-crafted features are level 0: the first level of runs sits on them."""
+        return self.level(0)
+
+    def level(self, level: int) -> Path:
+        return self.work / "levels" / f"L{level}"
+
+    @property
+    def jobs(self) -> Path:
+        """Every job by its hash, finished or not. DVC does not know this folder."""
+        return self.work / "jobs"
+
+    @property
+    def blend(self) -> Path:
+        return self.work / "blend"
+
+    @property
+    def reports(self) -> Path:
+        return Path("reports", self.competition)

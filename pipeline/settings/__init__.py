@@ -1,0 +1,16 @@
+"""Every key of `params.yaml`, as plain dataclasses. `pipeline.params` checks them.
+
+They need only the standard library, so a job can be rebuilt on a bare GPU machine.
+"""
+
+from dataclasses import field
+from typing import Any
+
+
+def key(default: Any, description: str, **limits: Any) -> Any:
+    """A key's default (`dataclasses.MISSING` for none), its line in the docs, and its limits.
+
+    Limits are pydantic's (`ge`, `lt`, `pattern`, `min_length`...). `file=True` marks a value
+    that may name a file or folder: its bytes are then hashed into jobs, and travel with them.
+    """
+    return field(default=default, metadata={"description": description, **limits})
