@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from features.errors import InputError
 from pipeline.commands import add_flags, kaggle_flags
-from pipeline.errors import UserError
 from pipeline.paths import ROOT
 
 STAGES = ("prepare", "features", "train", "blend", "submit", "report")
@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.chdir(ROOT)
     try:
         importlib.import_module(f"pipeline.commands.{args.command}").run(args)
-    except (UserError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"foldwise: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

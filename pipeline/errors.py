@@ -1,11 +1,13 @@
-"""The error that users are meant to read."""
+"""Errors in users' files and params, and hints for them."""
 
 import difflib
 from collections.abc import Iterable
 
+from features.errors import InputError
 
-class UserError(Exception):
-    """Bad input or settings. One line: the file or key, the value found, and the next step."""
+
+class UserError(InputError):
+    """Raised by the pipeline. The command line prints it without a traceback."""
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
