@@ -6,6 +6,8 @@ from typing import Literal
 from pipeline.settings import key
 from pipeline.settings.blend import Blending
 
+Offsets = Literal["columns", "rows", "ranges", "pairs", "characters"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
@@ -13,17 +15,44 @@ class Data:
     task: Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"] = key(
         MISSING, "What is predicted."
     )
+    train: str = key("train.csv", "The training rows. Files are named relative to `source`.")
+    train_labels: str | None = key(None, "A file with the training targets, joined by id.")
+    test: str = key("test.csv", "The rows to answer.")
+    sample: str | None = key(None, "The sample submission, which gives the order of the rows.")
+    dev: str | None = key(None, "Labelled rows that are scored in the report and feed nothing.")
+    extra: tuple[str, ...] = key((), "Labelled files that train and are never validated on.")
+    id: str | None = key(None, "The id column. Without one, rows are numbered.")
+    first_id: int = key(0, "The number of the first row, where there is no id column.")
     text: tuple[str, ...] = key((), "The text column, or the two columns of a pair.", max_length=2)
+    side: tuple[str, ...] = key((), "Other columns that models may use.")
+    target: tuple[str, ...] = key((), "The training columns that hold the right answers.")
     labels: tuple[str, ...] = key((), "The classes; for a binary task, the positive one last.")
+    offsets: Offsets | None = key(None, "How a table spells character offsets.")
+    header: tuple[str, ...] = key((), "The submission's columns, in order.")
+    answers: tuple[str, ...] = key((), "Those that hold answers, in the order of `labels`.")
+    submit: Literal["label", "probability"] = key("label", "What a classifier's answer is.")
     english: bool = key(True, "Whether the texts are English.")
+    encoding: str = key("utf-8", "The encoding of the text files.")
+    delimiter: str | None = key(
+        None, "What separates cells; found per file if unset.", min_length=1, max_length=1
+    )
+    quotes: bool | None = key(None, "False reads quotation marks as text; true, always as quoting.")
+    decimal: Literal[".", ","] | None = key(None, "The decimal mark, which settles what 1,234 is.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Validation:
-    folds: int = key(5, "Number of folds.", ge=2)
+    folds: int = key(5, "Number of folds.", ge=2, le=100)
+    group: str | None = key(None, "A training column whose equal values stay in one fold.")
+    column: str | None = key(None, "A training column with your own folds; -1 only trains.")
     holdout: float | None = key(None, "Score on this share of the groups alone.", gt=0, lt=1)
     only_fold: int | None = key(None, "Train and score this one fold.", ge=0)
+    subsample: int | None = key(None, "Keep only this many training rows, for debugging.", ge=2)
     seed: int = key(0, "Seed of the split.", ge=0)
+
+    def __post_init__(self) -> None:
+        if self.holdout is not None and (self.column is not None or self.only_fold is not None):
+            raise ValueError("`holdout` makes its own fold: delete it, or `column` and `only_fold`")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,117 @@
+"""The answer columns of a table's submission: from answers to cells, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline.competitions import labels, spans
+from pipeline.competitions.table import Table
+from pipeline.errors import UserError
+from pipeline.rows import Answers, Index, Rows, Task
+from pipeline.settings.competition import Data
+
+
+class AnswerColumns:
+    def __init__(self, data: Data, task: Task) -> None:
+        self.data, self.task = data, task
+        self.classes = task.kind in ("binary", "multiclass")
+        per_class = task.kind == "multiclass" and data.submit == "probability"
+        self.names = data.answers or (data.labels if per_class else data.target)
+
+    def rules(self) -> list[tuple[bool, str]]:
+        """What may be wrong between the keys, and the fix."""
+        data, kind = self.data, self.task.kind
+        widths = {len(data.target)}
+        if self.classes:
+            widths = {1, len(data.labels)}
+        elif self.task.per_character:
+            widths = {2 if data.offsets in ("columns", "rows") else 1}
+        counts = " or ".join(map(str, sorted(widths)))
+        return [
+            (kind == "spans" and not data.offsets, "say how spans are spelt in `data.offsets`"),
+            (
+                kind == "substring" and data.offsets not in (None, "columns"),
+                "a substring is one span: set `data.offsets` to columns, or delete it",
+            ),
+            (len(data.target) not in widths, f"`data.target` must name {counts} column(s)"),
+            (len(self.names) not in widths, f"`data.answers` must name {counts} column(s)"),
+            (
+                kind == "multiclass" and data.submit == "probability" and len(self.names) == 1,
+                "probabilities need a column for each class: use --submit label (`data.submit`)",
+            ),
+        ]
+
+    def cells(self, rows: Rows, answers: Answers) -> tuple[Index, list[Any]]:
+        """The row that each line of the submission belongs to, and the answer columns."""
+        every, spelling = np.arange(len(rows)), self.data.offsets
+        if not self.task.per_character:
+            return every, self._row_cells(np.asarray(answers))
+        found: list[Any] = list(answers)
+        if spelling is None:
+            return every, [found]
+        if self.task.kind == "substring":
+            found = [spans.locate(*pair) for pair in zip(rows.frame["text"], found, strict=True)]
+        found = [np.asarray(pairs, np.int64).reshape(-1, 2) for pairs in found]
+        if spelling in spans.SPELLINGS:
+            return every, [[spans.spell(pairs, spelling) for pairs in found]]
+        if spelling == "columns":  # room for one span: the longest
+            found = [pairs[[np.diff(pairs).argmax()]] if len(pairs) else pairs for pairs in found]
+        lines = [
+            (i, *pair) for i, pairs in enumerate(found) for pair in pairs.tolist() or [[None] * 2]
+        ]
+        owners, starts, ends = zip(*lines, strict=True)
+        return np.array(owners), [list(starts), list(ends)]
+
+    def _row_cells(self, answers: Any) -> list[Any]:
+        """The metric decides whether answers are labels or scores, the format what is written."""
+        if self.task.kind == "regression":
+            return list(answers.reshape(len(answers), -1).T)
+        if self.classes and answers.ndim == 1:
+            answers = labels.one_hot(answers, self.task)
+        if self.task.kind == "binary":
+            answers = np.column_stack([1 - answers, answers])
+        if self.data.submit == "probability":
+            return list(answers[:, -len(self.names) :].astype(np.float32).T)
+        if not self.classes:
+            return list((answers >= 0.5).astype(np.int8).T)
+        best = answers.argmax(axis=1)
+        if len(self.names) == 1:
+            return [np.array(self.task.labels, object)[best].tolist()]
+        return [(best == i).astype(np.int8) for i in range(len(self.names))]
+
+    def spans(self, table: Table, names: Sequence[str], frame: pd.DataFrame) -> list[Index]:
+        """Spans from a table with one row for each row of `frame`."""
+        if self.data.offsets == "columns":
+            return spans.from_rows(table, names, np.arange(len(table)), frame)
+        if self.data.offsets:
+            return spans.from_cells(table, names[0], self.data.offsets, frame)
+        found = [spans.locate(*pair) for pair in zip(frame["text"], table[names[0]], strict=True)]
+        fix = f"which is not a part of its {self.data.text[0]}: correct it or delete the row"
+        table.refuse([pairs is None for pairs in found], names[0], fix)
+        return [pairs for pairs in found if pairs is not None]
+
+    def substrings(self, table: Table, frame: pd.DataFrame) -> list[str]:
+        if self.data.offsets is None:
+            return list(table[self.names[0]])
+        if "text" not in frame:
+            raise UserError(f"{table.path} has offsets into unknown texts: use the test set's ids")
+        found = self.spans(table, self.names, frame)
+        return list(spans.labelled(table.path, self.task, frame, found).frame["answer"])
+
+    def read(self, table: Table, frame: pd.DataFrame) -> Answers:
+        """A submission's answers to any task but spans, in the form that its format has."""
+        if self.task.kind == "substring":
+            return self.substrings(table, frame)
+        if self.task.kind == "regression":
+            return labels.number_columns(table, self.names)
+        if self.data.submit == "label":
+            y = labels.targets(table, self.names, self.task)
+            if not self.classes:
+                return y
+            return y[:, 0].astype(np.int64) if self.task.kind == "binary" else y.argmax(axis=1)
+        scores = labels.number_columns(table, self.names)
+        for name, column in zip(self.names, scores.T, strict=True):
+            table.refuse((column < 0) | (column > 1), name, "but a probability lies from 0 to 1")
+        return scores[:, -self.task.width :]

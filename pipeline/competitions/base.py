@@ -1,0 +1,48 @@
+"""What every layout does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from pipeline.rows import Answers, Rows, Task
+from pipeline.settings.competition import Competition
+
+
+class Layout(ABC):
+    also_scored: ClassVar[tuple[str, ...]] = ()  # metrics that `foldwise score` adds
+
+    def __init__(self, competition: Competition) -> None:
+        self.competition = competition
+        self.data = data = competition.data
+        # Submissions are UTF-8 with the usual quoting, however the source was saved.
+        self.submission_data = replace(data, encoding="utf-8", delimiter=None, quotes=True)
+        self.source = Path(competition.source)
+        labels = data.labels if data.task in ("binary", "multiclass") else data.target
+        labels = () if data.task in ("spans", "substring") else labels
+        self.task = Task(data.task, competition.metric, labels, len(data.text) == 2, data.english)
+
+    @abstractmethod
+    def read(self) -> dict[str, Rows]:
+        """Every part of the source. Training rows have the columns that `folds.split` asks for."""
+
+    @abstractmethod
+    def read_new(self, path: Path) -> Iterator[Rows]:
+        """Unlabelled rows in the test set's format, in chunks of bounded size."""
+
+    @abstractmethod
+    def write(self, path: Path, chunks: Iterable[tuple[Rows, Answers]]) -> None:
+        """A submission in the organisers' format."""
+
+    @abstractmethod
+    def read_gold(self, path: Path) -> Rows:
+        """Labelled rows, perhaps without their texts, from a file in the submission's format."""
+
+    @abstractmethod
+    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> Answers:
+        """A submission's answers to `rows`. Anything missing, unknown or misspelt is refused."""
+
+    def check(self, path: Path, rows: Rows) -> None:
+        """Refuse a submission that the organisers would refuse."""
+        self.read_answers(path, rows, ordered=True)

@@ -1,0 +1,64 @@
+"""Rows that must stay in one fold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline.competitions.table import Table, flags, strings, to_numbers
+from pipeline.rows import Index
+
+UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
+
+
+def value_codes(cells: pd.Series) -> Index:
+    """A number for each distinct value, and -1 for an empty one."""
+    return np.where(flags(cells == ""), -1, pd.factorize(cells)[0])
+
+
+def text_codes(texts: pd.Series) -> Index:
+    """Texts that differ only in case and spacing are the same text to most models."""
+    codes, distinct = pd.factorize(texts)
+    plain = strings(distinct).str.lower().str.replace(r"\s{2,}|[\t\r\n]", " ", regex=True)
+    return value_codes(plain.str.strip())[codes]
+
+
+def duplicate_codes(frame: pd.DataFrame) -> Index:
+    """A number shared by rows with the same text, or the same pair in either order."""
+    if "text2" not in frame:
+        return text_codes(frame["text"])
+    both = pd.concat([frame["text"], frame["text2"].astype(frame["text"].dtype)])
+    low, high = np.sort(text_codes(both).reshape(2, -1), axis=0)
+    return np.where(high < 0, -1, pd.factorize(high * (len(both) + 1) + low)[0])
+
+
+def components(left: Index, right: Index, nodes: int) -> Index:
+    """Each node's connected component, given the edges."""
+    from scipy.sparse import coo_matrix, csgraph
+
+    edges = coo_matrix((np.ones(len(left), bool), (left, right)), (nodes, nodes))
+    return csgraph.connected_components(edges, directed=False)[1].astype(np.int64)
+
+
+def linked(keys: Sequence[Index]) -> Index:
+    """Group numbers for rows that share any key, directly or through others. -1 links nothing."""
+    rows = np.arange(len(keys[0]))
+    firsts = []
+    for key in keys:
+        _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
+        firsts.append(np.where(key < 0, rows, first[inverse]))
+    return components(np.tile(rows, len(keys)), np.concatenate(firsts), len(rows))
+
+
+def own_folds(table: Table, column: str | None) -> Index:
+    """The user's folds, numbered from 0 in the order of their values."""
+    if column is None:
+        return np.full(len(table), UNSET)
+    cells = table.stripped(column)
+    table.refuse(cells == "", column, "but every row needs a fold: write -1 if it only trains")
+    numbers = to_numbers(cells)
+    values: Any = cells if np.isnan(numbers).any() else numbers
+    folds = np.full(len(table), -1)
+    folds[numbers != -1] = pd.factorize(values[numbers != -1], sort=True)[0]
+    return folds

@@ -1,0 +1,84 @@
+"""Class labels as people spell them, and the targets of tasks with one answer to a row."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pipeline.competitions import limits
+from pipeline.competitions.table import Table, flags, folded, shown
+from pipeline.errors import UserError, nearest
+from pipeline.rows import Index, Scores, Task
+
+YES_NO = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
+
+
+def plain(label: str) -> str:
+    """Spreadsheets and pandas turn true into TRUE and 1 into 1.0. 007 is left alone."""
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded(label))
+
+
+def class_numbers(cells: pd.Series, labels: Sequence[str]) -> Index:
+    """Each cell's place among the labels, or -1."""
+    codes, distinct = pd.factorize(cells.str.strip())
+    exact = {label: i for i, label in enumerate(labels)}
+    loose: dict[str, int] = {}
+    for label, i in exact.items():
+        loose[plain(label)] = -1 if plain(label) in loose else i
+    found = [exact.get(cell, loose.get(plain(cell), -1)) for cell in distinct]
+    return np.array(found, np.int64)[codes]
+
+
+def classes(table: Table, name: str, labels: Sequence[str]) -> Index:
+    numbers = class_numbers(table[name], labels)
+    if (numbers < 0).any():
+        cell = table.stripped(name).iloc[numbers.argmin()]
+        hint = nearest(cell, labels) if len(labels) <= 20 else "correct it or delete the row"
+        fix = (
+            f"an unknown label; {hint}" if cell else "a missing label: fill it in or delete the row"
+        )
+        table.refuse(table.stripped(name) == cell, name, fix)
+    return numbers
+
+
+def yes_or_no(cells: pd.Series) -> Index:
+    """1, 0, or -1 for a cell that is neither."""
+    return np.array([*YES_NO.values(), -1])[class_numbers(cells, list(YES_NO))]
+
+
+def switches(table: Table, names: Sequence[str]) -> Scores:
+    """(rows, names) of 0 and 1."""
+    columns = [yes_or_no(table[name]) for name in names]
+    for name, column in zip(names, columns, strict=True):
+        table.refuse(column < 0, name, "but this label must be 0 or 1: correct it")
+    return np.column_stack(columns).astype(np.float32)
+
+
+def number_columns(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
+    return np.column_stack([table.numbers(name) for name in names])
+
+
+def one_hot(numbers: NDArray[Any], task: Task) -> Scores:
+    if len(numbers) * task.width > limits.TARGETS:
+        raise UserError(
+            f"{len(numbers):,} rows by {task.width:,} classes is over the limit of "
+            f"{limits.TARGETS:,} scores: use fewer rows, or merge rare classes"
+        )
+    return (numbers[:, None] == np.arange(len(task.labels))[-task.width :]).astype(np.float32)
+
+
+def targets(table: Table, names: Sequence[str], task: Task) -> Scores:
+    if task.kind == "regression":
+        return number_columns(table, names).astype(np.float32)
+    if task.kind == "multilabel":
+        return switches(table, names)
+    if len(names) == 1:
+        return one_hot(classes(table, names[0], task.labels), task)
+    marks = switches(table, names)
+    if (bad := flags(marks.sum(axis=1) != 1)).any():
+        listed = shown(", ".join(names))
+        raise table.error(int(bad.argmax()), f"exactly one of {listed} must be 1: correct the row")
+    return one_hot(marks.argmax(axis=1), task)

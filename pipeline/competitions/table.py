@@ -1,0 +1,151 @@
+"""Cells as typed, with the place that each came from, so that an error can point at it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pipeline.errors import UserError, nearest
+from pipeline.rows import Index
+
+COMMA_NUMBER = r"[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*),\d+(?:[eE][-+]?\d+)?"  # 0,5 or 1.234,5
+POINT_NUMBER = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"  # 1,234 or 1,234.5
+POINT_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+"
+
+
+def folded(name: str) -> str:
+    """Column names match whatever their case and spacing."""
+    return " ".join(name.casefold().split())
+
+
+def shown(value: object) -> str:
+    """A user's value for a message: on one line, and short."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def place(path: Path, row: int, line: int) -> str:
+    """Rows count as in a spreadsheet; the line is added where cells with line breaks shift it."""
+    return f"{path}, row {row}" + (f" (line {line})" if line != row else "")
+
+
+def strings(values: Iterable[str]) -> pd.Series:
+    return pd.Series(values, dtype="string[pyarrow]")
+
+
+def flags(values: Any) -> NDArray[np.bool_]:
+    return np.asarray(values, dtype=bool)
+
+
+def decimal_mark(cells: pd.Series) -> str | None:
+    """The decimal mark that some stripped cells prove, if they prove one."""
+    comma, point = (flags(cells.str.fullmatch(form)) for form in (COMMA_NUMBER, POINT_NUMBER))
+    if (comma & ~point).any():
+        return ","
+    return "." if (point & ~comma).any() else None
+
+
+def with_points(cells: pd.Series, mark: str | None) -> pd.Series:
+    """Numbers respelt with a decimal point and no grouping. Other cells stay as they are."""
+    if mark is None:
+        return cells
+    if mark == ".":
+        return cells.mask(cells.str.fullmatch(POINT_NUMBER), cells.str.replace(",", ""))
+    plain = cells.str.replace(".", "", regex=False).str.replace(",", ".")
+    return cells.mask(cells.str.fullmatch(COMMA_NUMBER), plain)
+
+
+def to_numbers(cells: pd.Series) -> NDArray[np.float64]:
+    """NaN where a cell is no number."""
+    plain = cells.str.replace("−", "-")
+    valid = flags(plain.str.fullmatch(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"))
+    values = np.full(len(cells), np.nan)
+    values[valid] = plain[valid].to_numpy(object).astype(np.float64)
+    return values
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    frame: pd.DataFrame  # strings, with a plain 0..n index
+    places: Index  # (rows, 2): the row and the line in the file
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str | None:
+        """The file's own spelling of a column."""
+        if name in self.columns:
+            return name
+        return next((own for own in self.columns if folded(own) == folded(name)), None)
+
+    def named(self, name: str) -> str:
+        own = self.find(name)
+        if own is None:
+            hint = nearest(name, self.columns)
+            raise UserError(f"{self.path}: the header row has no column {shown(name)}; {hint}")
+        return own
+
+    def __getitem__(self, name: str) -> pd.Series:
+        return self.frame[self.named(name)]
+
+    def stripped(self, name: str) -> pd.Series:
+        return self[name].str.strip()
+
+    def take(self, index: Index) -> "Table":
+        frame = self.frame.iloc[index].reset_index(drop=True)
+        return replace(self, frame=frame, places=self.places[index])
+
+    def error(self, index: int, problem: str) -> UserError:
+        return UserError(f"{place(self.path, *self.places[index])}: {problem}")
+
+    def refuse(self, bad: Any, name: str, problem: str) -> None:
+        """Raise at the first bad row, with its cell in column `name` and how many more are bad."""
+        found = np.flatnonzero(flags(bad))
+        if len(found):
+            cell = self[name].iloc[found[0]]
+            value = shown(cell) if cell.strip() else "empty"
+            more = f" (and {len(found) - 1:,} more like it)" if len(found) > 1 else ""
+            raise self.error(found[0], f"{self.named(name)} is {value}{more}, {problem}")
+
+    def ids(self, name: str, unique: bool = True) -> pd.Series:
+        ids = self.stripped(name)
+        self.refuse(ids == "", name, "but every row needs an id: fill it in or delete the row")
+        if unique and (repeats := flags(ids.duplicated())).any():
+            first = self.places[flags(ids == ids.iloc[repeats.argmax()]).argmax(), 0]
+            self.refuse(repeats, name, f"a duplicate of row {first}: give each row its own id")
+        return ids
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        cells = self.stripped(name)
+        mark = decimal_mark(cells) or self.decimal
+        if mark is None:
+            fix = "which is ambiguous: give the decimal mark with --decimal (key `data.decimal`)"
+            self.refuse(cells.str.fullmatch(POINT_NUMBER), name, fix)
+        elif mark == "," and cells.str.contains(",").any():
+            fix = "which is ambiguous beside decimal commas: write it without the point"
+            self.refuse(cells.str.fullmatch(POINT_THOUSANDS), name, fix)
+        values = to_numbers(with_points(cells, mark))
+        fix = "which is not a finite number: correct it or delete the row"
+        self.refuse(~(np.abs(values) <= np.finfo(np.float32).max), name, fix)
+        return values
+
+    def integers(self, name: str) -> Index:
+        values = self.numbers(name)
+        bad = (values != np.round(values)) | (np.abs(values) > 2**53)
+        self.refuse(bad, name, "which is not a whole number: correct it")
+        return values.astype(np.int64)
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    frame = pd.concat([table.frame for table in tables], ignore_index=True).fillna("")
+    return replace(tables[0], frame=frame, places=np.concatenate([t.places for t in tables]))

@@ -1,0 +1,240 @@
+"""The usual layout: a training table, a test table and a sample submission."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pipeline.competitions import groups, labels, spans
+from pipeline.competitions.answers import AnswerColumns
+from pipeline.competitions.base import Layout
+from pipeline.competitions.reading import chunks, read_table
+from pipeline.competitions.table import Table, flags, folded, shown, strings, with_points
+from pipeline.competitions.writing import write_table
+from pipeline.errors import UserError
+from pipeline.rows import SIDE, Answers, Index, Rows
+from pipeline.settings.competition import Competition
+
+
+class TableLayout(Layout):
+    def __init__(self, competition: Competition) -> None:
+        super().__init__(competition)
+        data = self.data
+        self.answers = AnswerColumns(data, self.task)
+        self.header = data.header or (*filter(None, [data.id]), *self.answers.names)
+        # A submission column that is no answer repeats an input column, or else holds the id.
+        inputs = dict(zip(map(folded, data.text), ("text", "text2"), strict=False))
+        inputs |= {folded(name): SIDE + folded(name) for name in data.side}
+        given = [name for name in self.header if name not in self.answers.names]
+        self.copied = {name: inputs.get(folded(name), "id") for name in given}
+        self.id_column = next((name for name in given if self.copied[name] == "id"), None)
+        self._check_keys()
+
+    def _check_keys(self) -> None:
+        data = self.data
+        leaked = {*map(folded, data.target)} & {*map(folded, data.text + data.side)}
+        classes = len(set(data.labels)) if len(set(data.labels)) == len(data.labels) else 0
+        rules = [
+            (not data.text, "name the text column with --text (key `data.text`)"),
+            (not data.target, "name the target column with --target (key `data.target`)"),
+            (leaked, "a target cannot be an input too: take it out of `data.text` and `data.side`"),
+            (data.task == "binary" and classes != 2, "a binary task needs two `data.labels`"),
+            (data.task == "multiclass" and classes < 2, "list each class once in `data.labels`"),
+            (
+                self.task.per_character and self.task.pair,
+                "offsets refer to one text: move the other from `data.text` to `data.side`",
+            ),
+            (
+                not set(self.answers.names) <= set(self.header),
+                "every column of `data.answers` must be in `data.header`",
+            ),
+            (
+                (data.train_labels and not data.id)
+                or (data.offsets == "rows" and not self.id_column),
+                "rows are matched by id: name the column with --id (key `data.id`)",
+            ),
+        ]
+        for broken, problem in [*rules, *self.answers.rules()]:
+            if broken:
+                raise UserError(f"{self.source}: {problem}")
+
+    def _table(self, name: str) -> Table:
+        return read_table(self.source / name, self.data, self.data.text)
+
+    def _frame(self, table: Table, before: int = 0, lenient: bool = False) -> pd.DataFrame:
+        """`lenient` is for labelled files, whose ids and side columns are needed by nothing."""
+        data = self.data
+        if data.id and (not lenient or table.find(data.id)):
+            frame = pd.DataFrame({"id": table.ids(data.id)})
+        else:
+            numbers = np.arange(len(table)) + before + data.first_id
+            frame = pd.DataFrame({"id": strings(numbers.astype(str))})
+        for column, name in zip(("text", "text2"), data.text, strict=False):
+            # How a file was saved must not reach the models, except where offsets count it.
+            typed = table[name]
+            frame[column] = typed if self.task.per_character else typed.str.replace("\r\n", "\n")
+        if self.task.pair:
+            frame["text2"] = frame["text2"].astype("category")
+        for name in data.side:
+            absent = lenient and not table.find(name)
+            cells = strings([""] * len(table)) if absent else table.stripped(name)
+            frame[SIDE + folded(name)] = with_points(cells.str.replace("\r\n", "\n"), data.decimal)
+        return frame
+
+    def _labelled(self, table: Table, answers: Table | None = None) -> tuple[Table, Rows]:
+        """Labelled rows, and the table cut to one row for each of them."""
+        data = self.data
+        if answers is None and data.offsets != "rows":
+            return table, self._targets(table, data.target, self._frame(table, lenient=True))
+        name = str(data.id)
+        if answers is None:  # a text is repeated for each of its spans
+            answers = table
+            texts = table.frame[[table.named(name), table.named(data.text[0])]]
+            table = table.take(np.flatnonzero(~flags(texts.duplicated())))
+        frame = self._frame(table)
+        if data.offsets != "rows":
+            answers = answers.take(_positions(answers, name, frame["id"], str(table.path)))
+            return table, self._targets(answers, data.target, frame)
+        owners = _owners(answers, name, frame["id"], str(table.path))
+        found = spans.from_rows(answers, data.target, owners, frame)
+        return table, spans.labelled(table.path, self.task, frame, found)
+
+    def _targets(self, table: Table, names: Sequence[str], frame: pd.DataFrame) -> Rows:
+        if not self.task.per_character:
+            return Rows(self.task, frame, labels.targets(table, names, self.task))
+        return spans.labelled(table.path, self.task, frame, self.answers.spans(table, names, frame))
+
+    def read(self) -> dict[str, Rows]:
+        parts = {"train": self._train(), "test": self._test()}
+        if self.data.dev:
+            parts["dev"] = self._labelled(self._table(self.data.dev))[1]
+        return parts
+
+    def _train(self) -> Rows:
+        data, validation = self.data, self.competition.validation
+        answers = None
+        if data.train_labels:
+            answers = read_table(self.source / data.train_labels, data, data.target)
+        table, rows = self._labelled(self._table(data.train), answers)
+        for name in filter(None, (*data.side, validation.group)):
+            table.named(name)
+        sets = [(table, rows), *(self._labelled(self._table(name)) for name in data.extra)]
+        frame = pd.concat([rows.frame for _, rows in sets], ignore_index=True)
+        if self.task.pair:
+            frame["text2"] = frame["text2"].astype("category")
+        keys = [groups.duplicate_codes(frame)]
+        if name := validation.group:
+            cells = [t.stripped(name) if t.find(name) else strings([""] * len(t)) for t, _ in sets]
+            keys.append(groups.value_codes(pd.concat(cells)))
+        fold = np.full(len(frame), -1)
+        fold[: len(table)] = groups.own_folds(table, validation.column)
+        y = np.concatenate([rows.targets for _, rows in sets])
+        return Rows(self.task, frame.assign(group=groups.linked(keys), fold=fold), y)
+
+    def _test(self) -> Rows:
+        data = self.data
+        table = self._table(data.test)
+        rows = Rows(self.task, self._frame(table))
+        # A target column of blanks or of one placeholder holds no labels.
+        if all(map(table.find, data.target)) and data.offsets != "rows":
+            cells = [table.stripped(name) for name in data.target]
+            if any(column.nunique() > 1 for column in cells):
+                rows = self._targets(table, data.target, rows.frame)
+        if not (data.sample and self.id_column) or data.offsets == "rows":
+            return rows
+        sample = read_table(self.source / data.sample, data, self.header)
+        sample.ids(self.id_column)
+        order = _owners(sample, self.id_column, rows.frame["id"], str(table.path))
+        return rows.take(order) if len(order) == len(rows) else rows  # a short one is an example
+
+    def read_new(self, path: Path) -> Iterator[Rows]:
+        path = path / Path(self.data.test).name if path.is_dir() else path
+        before, seen = 0, set[str]()
+        for table in chunks(path, self.data, self.data.text):
+            frame = self._frame(table, before)
+            if self.data.id:
+                ids = frame["id"].tolist()
+                fix = "a duplicate of an earlier row: give each row its own id"
+                table.refuse([name in seen for name in ids], self.data.id, fix)
+                seen.update(ids)
+            before += len(table)
+            yield Rows(self.task, frame)
+
+    def write(self, path: Path, chunks: Iterable[tuple[Rows, Answers]]) -> None:
+        def columns(rows: Rows, answers: Answers) -> dict[str, object]:
+            owners, cells = self.answers.cells(rows, answers)
+            copied = {
+                name: rows.frame[own].iloc[owners].tolist() for name, own in self.copied.items()
+            }
+            return copied | dict(zip(self.answers.names, cells, strict=True))
+
+        delimiter = "\t" if self.competition.submission.endswith(".tsv") else ","
+        write_table(path, self.header, (columns(*chunk) for chunk in chunks), delimiter)
+
+    def read_gold(self, path: Path) -> Rows:
+        table, names = read_table(path, self.submission_data, self.header), self.answers.names
+        many = self.data.offsets == "rows"
+        ids = strings(np.arange(len(table)).astype(str))
+        if self.id_column:
+            ids = table.ids(self.id_column, unique=not many)
+        frame = pd.DataFrame({"id": ids.unique()})
+        if self.data.offsets and (self.source / self.data.test).is_file():
+            # Offsets are checked against the texts, and a text with no span may have no row.
+            test = self._frame(self._table(self.data.test))
+            at = pd.Index(test["id"]).get_indexer(ids)
+            if (at >= 0).all():
+                frame = test if many else test.iloc[at].reset_index(drop=True)
+        if self.task.kind == "spans":
+            return spans.labelled(path, self.task, frame, self._spans(table, frame))
+        if self.task.kind == "substring":
+            return Rows(self.task, frame.assign(answer=self.answers.substrings(table, frame)))
+        if not all(map(table.find, names)) and all(map(table.find, self.data.target)):
+            return self._targets(table, self.data.target, frame)
+        if self.task.kind == "binary" and len(names) == 1 and self.data.submit == "probability":
+            if (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
+                return Rows(self.task, frame, labels.switches(table, names))
+        return self._targets(table, names, frame)
+
+    def _spans(self, table: Table, frame: pd.DataFrame) -> list[Index]:
+        if self.data.offsets != "rows":
+            return self.answers.spans(table, self.answers.names, frame)
+        owners = _owners(table, str(self.id_column), frame["id"], "the rows that are scored")
+        return spans.from_rows(table, self.answers.names, owners, frame)
+
+    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> Answers:
+        many = self.data.offsets == "rows"
+        table = read_table(path, replace(self.submission_data, decimal="."), self.header)
+        if ordered and table.columns != list(self.header):
+            raise UserError(f"{path}: the header row must be {shown(','.join(self.header))}")
+        if not many and len(table) != len(rows):
+            raise UserError(
+                f"{path} has {len(table):,} rows and should have {len(rows):,}: "
+                "write one for every test row"
+            )
+        if self.id_column and not many:
+            order = _positions(table, self.id_column, rows.frame["id"], "the rows that are scored")
+            if ordered:
+                fix = "which is out of order: keep the order of the test rows"
+                table.refuse(order != np.arange(len(order)), self.id_column, fix)
+            table = table.take(order)
+        if self.task.kind == "spans":
+            return self._spans(table, rows.frame)
+        return self.answers.read(table, rows.frame)
+
+
+def _owners(table: Table, name: str, ids: pd.Series, among: str) -> Index:
+    """For each row of the table, the place of its id among `ids`."""
+    owners = pd.Index(ids).get_indexer(table.ids(name, unique=False))
+    table.refuse(owners < 0, name, f"which is not in {among}: check that both are complete")
+    return owners
+
+
+def _positions(table: Table, name: str, ids: pd.Series, among: str) -> Index:
+    """For each of `ids`, its one row in the table."""
+    _owners(table, name, ids, among)
+    at = pd.Index(table.ids(name)).get_indexer(ids)
+    if (at < 0).any():
+        raise UserError(f"{table.path} has no row for id {shown(ids.iloc[at.argmin()])}: add it")
+    return at
