@@ -20,7 +20,8 @@ def clean(text, steps=STEPS, english=True):
         ("lower", "Word  UP\nÉté", "word  up\nété"),
         ("contractions", "Why shouldn’t?", "Why should not?"),
         ("contractions", "I'm sure HE'S Ann's, 'isn't' it", "I am sure HE IS Ann's, 'is not' it"),
-        ("contractions", "Won't/wouldn`t've dont orthodontist", "Will not/would not have do not orthodontist"),
+        ("contractions", "Won't/wouldn`t've", "Will not/would not have"),
+        ("contractions", "dont orthodontist", "do not orthodontist"),
         ("special", "well, resumé", "well , resume"),
         ("special", "the re\u0301sume\u0301 of “Straße” 10²", 'the resume of " Strasse " 10 2'),
         ("special", "a\u00a0b\ufeff 👩🏽‍🚀🇳🇿!", "a b 👩🏽‍🚀 🇳🇿 !"),
@@ -41,7 +42,8 @@ def test_all_steps_respect_words():
     "text",
     [
         "мой новый ёж", "हिन्दी में क्या है", "がぎぐ パン ｶﾞ", "ㅋㅋ 한국어", "น้ำ ทำ", "می‌خواهم",
-        "είναι ωραίο", "tôi yêu việt nam", "le café dont je parle est fermé", "die straße ist schön",
+        "είναι ωραίο", "tôi yêu việt nam", "le café dont je parle est fermé",
+        "die straße ist schön",
     ],
 )  # fmt: skip
 def test_other_languages_survive_among_english_texts(text):
