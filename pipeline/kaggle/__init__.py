@@ -1,0 +1,1 @@
+"""Talking to Kaggle: downloads, training sessions, inference kernels and submissions."""
