@@ -1,0 +1,34 @@
+"""The contents of `metrics.json`. It holds no timings, so that a rerun leaves it as it was."""
+
+from typing import Any
+
+from pipeline.paths import Paths
+from pipeline.rows import Prepared
+from pipeline.scoring.blend import saved_answers, saved_summary
+from pipeline.scoring.definition import as_array, truth_of
+from pipeline.scoring.metrics import companions, metric_named
+
+
+def figures(paths: Paths) -> dict[str, Any]:
+    summary, prepared = saved_summary(paths.blend), Prepared(paths.prepared)
+    low, high = summary["interval"]
+    found = {
+        "metric": summary["metric"],
+        "cv": summary["cv"],
+        "interval": {"low": low, "high": high},
+        **{f"cv-{name}": value for name, value in summary["companions"].items()},
+    }
+    # The only place where the labels of test or dev rows are read.
+    for part in (part for part in prepared.parts if part != "train"):
+        rows = prepared.rows(part)
+        if rows.y is not None:
+            outcome = truth_of(rows), as_array(saved_answers(paths.blend, part)), rows.task
+            score = metric_named(summary["metric"]).measure(*outcome)
+            found[part] = {"score": score, **companions(*outcome)}
+    return _rounded({**found, "runs": summary["runs"], "weights": summary["weights"]})
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _rounded(inner) for name, inner in value.items()}
+    return float(f"{value:.6g}") if isinstance(value, float) else value

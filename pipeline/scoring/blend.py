@@ -1,0 +1,71 @@
+"""A fitted blend, and what `blend@N` leaves on disk. Prediction needs nothing else of scoring."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.files import read_arrays, read_json, write_arrays, write_json
+from pipeline.rows import Answers, Rows, Scores
+from pipeline.scoring.decisions import DECISIONS, Decision
+from pipeline.scoring.mix import Mix
+from pipeline.scoring.sample import Batch
+
+
+@dataclass(frozen=True)
+class Blend:
+    mix: Mix
+    decision: Decision
+
+    @property
+    def members(self) -> list[str]:
+        """The runs that have weight."""
+        return list(self.mix.weights)
+
+    def answers(self, rows: Rows, scores: Mapping[str, Scores]) -> Answers:
+        for run in self.members:
+            if not np.isfinite(scores[run]).all():
+                raise UserError(
+                    f"run '{run}' gave NaN for some rows: train it again with a lower learning "
+                    "rate, or name it under `blend.exclude`"
+                )
+        batch = Batch.of(rows, {run: scores[run] for run in self.members})
+        return self.decision(self.mix(batch.scores), batch)
+
+    def save(self, folder: Path) -> None:
+        decision: Any = self.decision
+        saved = {"mix": asdict(self.mix), "decision": {type(decision).__name__: asdict(decision)}}
+        write_json(folder / "blend.json", saved)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Blend":
+        saved = read_json(folder / "blend.json")
+        ((kind, values),) = saved["decision"].items()
+        return cls(Mix.from_json(saved["mix"]), DECISIONS[kind](**values))
+
+
+def save_answers(folder: Path, part: str, answers: Answers) -> None:
+    if isinstance(answers, list):
+        plain = [answer if isinstance(answer, str) else answer.tolist() for answer in answers]
+        write_json(folder / f"{part}.json", {"answers": plain})
+    else:
+        write_arrays(folder / f"{part}.safetensors", {"answers": answers})
+
+
+def saved_answers(folder: Path, part: str) -> Answers:
+    """For `train`, these are the nested answers for the validated rows alone."""
+    if not (folder / f"{part}.json").exists():
+        return read_arrays(folder / f"{part}.safetensors")["answers"]
+    plain = read_json(folder / f"{part}.json")["answers"]
+    return [a if isinstance(a, str) else np.array(a, np.int64).reshape(-1, 2) for a in plain]
+
+
+def saved_summary(folder: Path) -> dict[str, Any]:
+    return read_json(folder / "summary.json")
+
+
+def saved_cv(folder: Path) -> float:
+    return float(saved_summary(folder)["cv"])

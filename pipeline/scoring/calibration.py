@@ -1,0 +1,113 @@
+"""Logits, and the fit of their scale and biases to the labels.
+
+Runs trained on levelled classes, or for a margin, say how sure they are in different ways.
+Calibration puts them on one footing. For a regression, "logits" are the values themselves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.rows import Kind
+from pipeline.scoring.definition import Array, Floats
+
+TINY = 1e-7  # about the smallest distance from 1 that float32 holds
+# Never negative: out-of-fold scores of a useless run follow the *other* folds' labels, and turning
+# them upside down would pass for skill.
+LEAST_SCALE = 0.01
+SCALE_PRIOR, BIAS_PRIOR = 0.5, 0.5  # pulls towards no change, which matter for a few rows only
+
+
+def logits(kind: Kind, scores: Array, floor: float = TINY) -> Floats:
+    values = np.asfortranarray(scores, float)  # sums over a few classes are fast in this order
+    if kind == "regression":
+        return values
+    values = np.clip(values, floor, 1 - TINY)
+    return np.log(values if kind == "multiclass" else values / (1 - values))
+
+
+def probabilities(kind: Kind, z: Floats) -> Floats:
+    if kind == "regression":
+        return z
+    if kind != "multiclass":
+        return 1 / (1 + np.exp(-np.clip(z, -40, 40)))
+    odds = np.exp(z - z.max(1, keepdims=True))
+    return odds / sum(odds.T)[:, None]  # class by class: the same sum alone or in a batch
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: float = 1.0
+    bias: Sequence[float] = (0.0,)
+
+    def __call__(self, z: Floats) -> Floats:
+        return self.scale * z + np.array(self.bias)
+
+
+class Loss:
+    """Log loss, or for a regression squared error, of `scales @ inputs + biases`."""
+
+    def __init__(self, kind: Kind, y: Array) -> None:
+        self.kind, self.y = kind, np.asfortranarray(y, float)
+        spread = self.y.var(0) if len(y) else np.ones(y.shape[1])
+        self.precision = 1 / np.where(spread > 0, spread, 1)
+
+    def value(self, z: Floats, p: Floats) -> float:
+        if self.kind == "regression":
+            return float(((z - self.y) ** 2 * self.precision).sum() / 2)
+        if self.kind == "multiclass":
+            return float(-np.log((p * self.y).sum(1) + 1e-300).sum())
+        return float((np.maximum(z, 0) - self.y * z - np.log(np.maximum(p, 1 - p))).sum())
+
+    def derivatives(self, inputs: list[Floats], p: Floats) -> tuple[Floats, Floats]:
+        """The gradient and Hessian by each input's scale, then each column's bias."""
+        error = p - self.y
+        if self.kind == "multiclass":
+            bent = [p * (x - (p * x).sum(1, keepdims=True)) for x in inputs]
+            by_bias = np.diag(p.sum(0)) - p.T @ p + BIAS_PRIOR * np.eye(p.shape[1])
+        elif self.kind == "regression":
+            error, bent = error * self.precision, [x * self.precision for x in inputs]
+            by_bias = np.diag(max(len(p), 1) * self.precision)
+        else:
+            curve = p * (1 - p)
+            bent, by_bias = [x * curve for x in inputs], np.diag(curve.sum(0) + BIAS_PRIOR)
+        by_scale = np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs])
+        by_scale += SCALE_PRIOR * np.eye(len(inputs))
+        across = np.array([b.sum(0) for b in bent])
+        gradient = np.append([np.vdot(x.T, error.T) for x in inputs], error.sum(0))
+        return gradient, np.block([[by_scale, across], [across.T, by_bias]])
+
+    def calibrate(self, z: Floats) -> Calibration:
+        """Newton's method, with steps halved until they help."""
+        start = np.append(1.0, np.zeros(z.shape[1]))
+        prior = np.append(SCALE_PRIOR, start[1:] + BIAS_PRIOR * (self.kind != "regression"))
+
+        def at(theta: Floats) -> tuple[float, Floats]:
+            moved = theta[0] * z + theta[1:]
+            p = probabilities(self.kind, moved)
+            return self.value(moved, p) + prior @ (theta - start) ** 2 / 2, p
+
+        theta, (loss, p) = start, at(start)
+        for _ in range(50):
+            gradient, hessian = self.derivatives([z], p)
+            gradient += prior * (theta - start)
+            step = np.linalg.lstsq(hessian, gradient, rcond=1e-30)[0]
+            if theta[0] - step[0] < LEAST_SCALE:
+                step[0] = theta[0] - LEAST_SCALE
+                step[1:] = np.linalg.solve(hessian[1:, 1:], gradient[1:] - hessian[1:, 0] * step[0])
+            if gradient @ step < 0.01:  # a tenth of a standard error from the best
+                break
+            for _ in range(30):
+                trial, p = at(theta - step)
+                if trial <= loss:
+                    break
+                step /= 2
+            theta, loss = theta - step, trial
+        scale, *bias = rounded(theta)
+        return Calibration(scale, bias)
+
+
+def rounded(values: Array) -> list[float]:
+    """To 7 digits, so that the order in which threads add leaves no trace in a result."""
+    return [float(f"{value:.7g}") for value in values]

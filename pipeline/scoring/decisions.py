@@ -1,0 +1,158 @@
+"""The step from the blend's logits to answers, tuned to the competition's metric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from pipeline.rows import Answers, Task
+from pipeline.scoring.calibration import TINY, probabilities, rounded
+from pipeline.scoring.decoding import Spans, Substring
+from pipeline.scoring.definition import Array, Floats, Metric
+from pipeline.scoring.sample import Batch, Sample
+from pipeline.scoring.search import flat_peak, grid_over
+
+ONE_BY_ONE = 20  # more columns than this have too few rows each to be tuned one at a time
+
+
+class Decision(Protocol):
+    @classmethod
+    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self: ...
+
+    def __call__(self, z: Floats, batch: Batch) -> Answers: ...
+
+
+def _judge(sample: Sample, metric: Metric) -> Callable[[Array], float]:
+    truth = np.asfortranarray(sample.truth)
+    return lambda answers: metric.sign * metric.measure(truth, answers, sample.task)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Offsets to the logits. The highest class wins; a lone label needs to be above 0."""
+
+    offsets: list[float]
+
+    def __call__(self, z: Floats, batch: Batch) -> Array:
+        if batch.task.kind == "multiclass":
+            return (z + self.offsets).argmax(1)
+        flags = (z > -np.array(self.offsets)).astype(np.int64)
+        return flags[:, 0] if batch.task.kind == "binary" else flags
+
+    @classmethod
+    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
+        judge, width, offsets = _judge(sample, metric), z.shape[1], np.zeros(z.shape[1])
+
+        def along(way: Floats, grid: Floats) -> Floats:
+            return way * flat_peak(lambda t: judge(cls(list(offsets + t * way))(z, sample)), grid)
+
+        def for_class(column: int) -> float:
+            rivals = z + offsets
+            rivals[:, column] = -np.inf
+            rival, behind = rivals.argmax(1), rivals.max(1) - z[:, column]
+            to_column = column - rival
+            return flat_peak(lambda t: judge(rival + to_column * (t > behind)), grid_over(behind))
+
+        def for_label(column: int) -> float:
+            answers = cls(list(offsets))(z, sample)
+
+            def at(offset: float) -> float:
+                answers[:, column] = z[:, column] > -offset
+                return judge(answers)
+
+            return flat_peak(at, grid_over(-z[:, column]), offsets[column])
+
+        multiclass = sample.task.kind == "multiclass"
+        if not multiclass:
+            offsets += along(np.ones(width), grid_over(-z))
+        if width > ONE_BY_ONE:
+            rarity = -np.log(sample.y.sum(0) + 1.0)
+            offsets += along(rarity - rarity.mean(), np.linspace(-0.5, 1.5, 17))
+        elif width > 1:
+            for column in np.argsort(sample.y.sum(0), kind="stable"):  # the rarest first
+                offsets[column] = (for_class if multiclass else for_label)(column)
+        return cls(rounded(offsets))
+
+
+@dataclass(frozen=True)
+class Values:
+    """Probabilities, or values within the range of the training targets.
+
+    Calibration is already the best for built-in metrics; for a user's, the logits are moved.
+    """
+
+    low: list[float]
+    high: list[float]
+    centre: list[float]
+    shift: list[float]
+    stretch: float = 1.0
+
+    def __call__(self, z: Floats, batch: Batch) -> Array:
+        moved = self.stretch * (z - self.centre) + self.centre + self.shift
+        values = np.clip(probabilities(batch.task.kind, moved), self.low, self.high)
+        return np.ascontiguousarray(values, np.float32)
+
+    @classmethod
+    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
+        y, none = sample.y, [0.0] * z.shape[1]
+        if sample.task.kind == "regression":
+            best = cls(y.min(0).tolist(), y.max(0).tolist(), rounded(y.mean(0)), none)
+            reach = (z - y).std(0) * 2
+        else:
+            best, reach = cls([TINY], [1 - TINY], none, none), np.full(len(none), 3.0)
+        if not metric.own:
+            return best
+        judge, grid = _judge(sample, metric), np.linspace(-1, 1, 21)
+
+        def along(way: Floats) -> Self:
+            def shifted(t: float) -> Self:
+                return replace(best, shift=rounded(best.shift + t * way))
+
+            return shifted(flat_peak(lambda t: judge(shifted(t)(z, sample)), grid))
+
+        for way in np.diag(reach) if len(none) <= ONE_BY_ONE else [reach]:
+            best = along(way)
+        power = flat_peak(lambda t: judge(replace(best, stretch=3**t)(z, sample)), grid)
+        return replace(best, stretch=3**power)
+
+
+@dataclass(frozen=True)
+class Grades:
+    """A regression whose metric wants labels: values are cut into those seen in training."""
+
+    grades: list[float]
+    cuts: list[float]
+
+    def __call__(self, z: Floats, batch: Batch) -> Array:
+        return np.array(self.grades, np.float32)[np.searchsorted(self.cuts, z)]
+
+    @classmethod
+    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
+        grades, judge = np.unique(sample.y).astype(float), _judge(sample, metric)
+        cuts, mean = (grades[1:] + grades[:-1]) / 2, float(sample.y.mean())
+
+        def cut_at(at: Floats) -> Self:
+            return cls(grades.tolist(), rounded(np.sort(at)))
+
+        def along(way: Floats) -> Floats:
+            grid = np.linspace(-1, 1, 21)
+            return way * flat_peak(lambda t: judge(cut_at(cuts + t * way)(z, sample)), grid)
+
+        cuts += along(cuts - mean)  # a regression's values lie nearer the mean than the grades do
+        for way in np.diag(np.diff(grades) / 2) if len(cuts) <= ONE_BY_ONE else []:
+            cuts += along(way)
+        return cut_at(cuts)
+
+
+DECISIONS: dict[str, type[Decision]] = {
+    kind.__name__: kind for kind in (Labels, Values, Grades, Spans, Substring)
+}
+
+
+def decision_for(task: Task, metric: Metric) -> type[Decision]:
+    if task.per_character:
+        return Spans if task.kind == "spans" else Substring
+    if metric.wants == "score":
+        return Values
+    return Grades if task.kind == "regression" else Labels

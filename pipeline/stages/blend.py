@@ -1,0 +1,109 @@
+"""`blend@N`: weights and a decision from out-of-fold scores, their nested estimate, and answers."""
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pipeline.errors import UserError, nearest
+from pipeline.files import replacing_folder, write_arrays, write_json
+from pipeline.params import Params
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.rows import Prepared, Rows, Scores
+from pipeline.scoring import health
+from pipeline.scoring.blend import Blend, save_answers
+from pipeline.scoring.definition import Metric
+from pipeline.scoring.interval import interval
+from pipeline.scoring.metrics import companions, metric_named
+from pipeline.scoring.nested import Estimate, Fitter, Nested, parts_of, validated
+from pipeline.scoring.sample import Sample
+from pipeline.settings.blend import Blending
+
+
+def run(params: Params, name: str) -> None:
+    paths, settings = Paths(name), params.competition(name).blend
+    prepared = Prepared(paths.prepared)
+    scores = {run: RunResult.of(run, entry).scores for run, entry in params.runs_of(name).items()}
+    for run in (*settings.exclude, *(settings.weights or ())):
+        if run not in scores:
+            raise UserError(
+                f"params.yaml, competitions.{name}.blend: no run '{run}'; {nearest(run, scores)}"
+            )
+    train = prepared.rows("train")
+    index = validated(train, prepared.scored)
+    rows, units = train.take(index), train.units(index)
+    sample = Sample.of(rows, {run: parts["train"][units] for run, parts in scores.items()})
+
+    trained = min(len(train.trained_in(fold)) for fold in prepared.scored)
+    warnings = _drop_diverged(rows, sample, scores, tiny=trained < health.FEW_ROWS)
+    runs = [r for r in settings.chosen or sample.scores if r not in settings.exclude]
+    if not (runs := [run for run in runs if run in sample.scores]):
+        reasons = " ".join(warnings) or "`blend.exclude` names them all."
+        raise UserError(f"{name} has no run left to blend. {reasons}")
+    for warning in warnings:
+        print(f"WARNING: {warning}", file=sys.stderr)
+
+    metric = metric_named(prepared.task.metric)
+    blend, estimate, summary = _fit(rows, sample, runs, metric, settings)
+    with replacing_folder(paths.blend) as folder:
+        blend.save(folder)
+        write_json(folder / "summary.json", {**summary, "warnings": warnings})
+        write_arrays(folder / "logits.safetensors", {"train": estimate.logits})
+        answers = estimate.answers
+        save_answers(folder, "train", list(answers) if rows.task.per_character else answers)
+        for part in (part for part in prepared.parts if part != "train"):
+            given = {run: scores[run][part] for run in blend.members}
+            save_answers(folder, part, blend.answers(prepared.rows(part).unlabelled(), given))
+    weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
+    print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights}")
+
+
+def _drop_diverged(
+    rows: Rows, sample: Sample, scores: dict[str, dict[str, Scores]], tiny: bool
+) -> list[str]:
+    """Take diverged runs out of the sample, and say so."""
+    warnings = []
+    for run, parts in scores.items():
+        nan = health.with_nan(rows, sample, run, parts)
+        fault = nan or health.constant(rows, sample, run)
+        if fault and tiny and not nan:
+            warnings.append(f"Run '{run}' gave {fault}: it has too few rows to learn from.")
+        elif fault:
+            del sample.scores[run]
+            warnings.append(
+                f"Run '{run}' gave {fault}, and is left out of the blend: "
+                "lower its learning rate, change its seed, or delete it."
+            )
+    return warnings
+
+
+def _fit(
+    rows: Rows, sample: Sample, runs: list[str], metric: Metric, settings: Blending
+) -> tuple[Blend, Estimate, dict[str, Any]]:
+    nested = Nested(sample, parts_of(rows), metric, settings)
+    blend = Fitter(sample, np.arange(len(rows)), metric, settings).fit(runs)
+    estimate = nested.estimate(runs)
+
+    @cache
+    def scores_of(*some: str) -> tuple[float, list[float]]:
+        found = estimate if list(some) == runs else nested.estimate(some)
+        return found.score, found.by_part
+
+    def loss_without(run: str) -> float:
+        return metric.sign * (estimate.score - scores_of(*(r for r in runs if r != run))[0])
+
+    outcome = (sample.truth, estimate.answers, rows.task)
+    summary = {
+        "metric": metric.name,
+        "cv": estimate.score,
+        "interval": interval(metric, *outcome, rows.frame["group"].to_numpy()),
+        "companions": companions(*outcome),
+        "folds": estimate.by_part,
+        "runs": {run: scores_of(run)[0] for run in sample.scores},
+        "run_folds": {run: scores_of(run)[1] for run in sample.scores},
+        "weights": {run: blend.mix.weights.get(run, 0.0) for run in sample.scores},
+        "loss_without": {run: loss_without(run) for run in blend.members if len(runs) > 1},
+    }
+    return blend, estimate, summary

@@ -1,0 +1,89 @@
+"""Made-up competitions with finished runs, for tests of the blend and the report."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pipeline.files import write_arrays, write_json
+from pipeline.params import Params
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.rows import Prepared, Rows, Task
+from pipeline.scoring.blend import saved_summary
+from pipeline.scoring.calibration import probabilities
+from pipeline.scoring.definition import as_array
+from pipeline.settings.blend import Blending
+from pipeline.settings.competition import Competition, Data
+from pipeline.settings.run import Run
+from pipeline.stages import blend
+
+PATHS = Paths("toy")
+LABELS = {
+    "binary": ("no", "yes"),
+    "multiclass": ("agree", "disagree", "discuss", "unrelated"),
+    "multilabel": ("a", "b", "c"),
+    "regression": ("grade",),
+}
+WORDS = np.array([f"w{number}{'x' * (number % 5)}" for number in range(500)])
+
+
+def make_rows(kind, metric, count, seed=0):
+    rng = np.random.default_rng(seed)
+    task = Task(kind, metric, LABELS.get(kind, ()))
+    words = [rng.choice(WORDS, rng.integers(4, 14)).tolist() for _ in range(count)]
+    frame = pd.DataFrame({"id": [f"r{i}" for i in range(count)], "text": map(" ".join, words)})
+    frame["side:source"] = rng.choice(["web", "app"], count)
+    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 3, barred=-1)
+    if kind == "multiclass":
+        y = np.eye(4)[rng.choice(4, count, p=[0.1, 0.05, 0.2, 0.65])]
+    elif kind == "regression":
+        y = rng.integers(1, 6, (count, 1))
+    elif not task.per_character:
+        y = rng.random((count, task.width)) < 0.2
+    else:
+        marks, answers = [], []
+        for row, text in zip(words, frame["text"], strict=True):
+            first = rng.integers(len(row) - 1)
+            start = sum(len(word) + 1 for word in row[:first])
+            end = start + len(" ".join(row[first : first + rng.integers(1, 5)]))
+            marks += [start <= place < end for place in range(len(text))]
+            answers.append(np.array([start, end]) if kind == "spans" else text[start:end])
+        frame["answer"], y = as_array(answers), np.array(marks)[:, None]
+    return Rows(task, frame, y.astype(np.float32))
+
+
+def make_scores(rows, skill, seed, scale=1.0, bias=0.0):
+    """A run that sees the labels through noise, and is off by a scale and a bias."""
+    noise = np.random.default_rng(seed).normal(size=rows.y.shape)
+    z = scale * (skill * (rows.y - 0.5) + noise) + bias
+    return probabilities(rows.task.kind, z).astype(np.float32)
+
+
+def lay_out(train, scores, test=None, test_scores=None, scored=(0, 1, 2), notes=None, **settings):
+    """Write what the stages before the blend leave, in the current folder, and return params."""
+    if test is None:
+        test, test_scores = train.unlabelled(), scores
+    test = replace(test, frame=test.frame.drop(columns=["group", "fold", "barred"]))
+    PATHS.prepared.mkdir(parents=True, exist_ok=True)
+    Prepared(PATHS.prepared).save({"train": train, "test": test}, [0, 1, 2], list(scored))
+    runs = {name: Run(competition="toy", model="linear", level=1, below=0) for name in scores}
+    for name, run in runs.items():
+        folder = RunResult.of(name, run).folder
+        parts = {"train": scores[name], "test": test_scores[name]}
+        write_arrays(folder / "scores.safetensors", parts)
+        jobs = [{"fold": k, "seed": 0, "seconds": 1.5, "notes": notes or {}} for k in scored]
+        write_json(folder / "run.json", {"jobs": jobs})
+    competition = Competition(
+        source="data/toy",
+        submission="submissions/toy.csv",
+        metric=train.task.metric,
+        data=Data(task=train.task.kind),
+        blend=Blending(**settings),
+    )
+    return Params({"toy": competition}, runs)
+
+
+def blended(*args, **settings):
+    blend.run(lay_out(*args, **settings), "toy")
+    return saved_summary(PATHS.blend)

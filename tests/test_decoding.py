@@ -1,0 +1,91 @@
+"""Seeded properties of span and substring decoding, on awkward texts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipeline.rows import Rows, Task
+from pipeline.scoring import spans
+from pipeline.scoring.decoding import Spans, Substring
+from pipeline.scoring.sample import Batch
+
+PIECES = [*"  \n\t.,!“中文😀\ufeff\u00a0", "\r\n", "cat", "e\u0301te\u0301", "42", "слово", "a"]
+
+
+def batch_of(texts, kind="spans"):
+    task = Task(kind, "span-f1" if kind == "spans" else "jaccard")
+    return Batch.of(Rows(task, pd.DataFrame({"text": pd.Series(texts, dtype=str)})), {})
+
+
+def random_case(seed, kind):
+    rng = np.random.default_rng(seed)
+    texts = ["", " ", *("".join(rng.choice(PIECES, rng.integers(30))) for _ in range(12)), ""]
+    batch = batch_of(texts, kind)
+    return rng, texts, batch, 2 * rng.normal(size=(batch.words.counts.sum(), 1))
+
+
+def alone(decision, texts, batch, z):
+    pieces = zip(texts, np.split(z, batch.words.first[1:-1]), strict=True)
+    return [decision(own, batch_of([text], batch.task.kind))[0] for text, own in pieces]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_spans_are_whole_words_in_range_and_never_touch(seed):
+    rng, texts, batch, z = random_case(seed, "spans")
+    decision = Spans(rng.normal(), rng.integers(3), rng.integers(6), seed % 2 == 0)
+    answers = decision(z, batch)
+    for text, found, single in zip(texts, answers, alone(decision, texts, batch, z), strict=True):
+        assert np.array_equal(found, single)
+        assert (np.diff([-1, *found.ravel(), len(text) + 1]) > 0).all()
+        for start, end in found:
+            span = text[start:end]
+            assert span == span.strip() and len(span) >= decision.min_length
+            assert decision.cross_lines or "\n" not in span
+            for cut in (start, end):
+                around = text[max(cut - 1, 0) : cut + 1]
+                assert not (len(around) == 2 and around.isalnum() and max(around) < "\u0e00")
+                assert text[cut : cut + 1] != "\u0301"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_sure_scores_decode_to_the_spans_that_they_came_from(seed):
+    _, texts, batch, z = random_case(seed, "spans")
+    gold = Spans()(z, batch)
+    marks = [
+        any(a <= i < b for a, b in s)
+        for t, s in zip(texts, gold, strict=True)
+        for i in range(len(t))
+    ]
+    again = Spans(0.5)(batch.words.means(np.array(marks, np.float32)[:, None]), batch)
+    assert np.array_equal(spans.on_one_line(again), spans.on_one_line(gold))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_substring_is_a_range_of_its_texts_words(seed):
+    rng, texts, batch, z = random_case(seed, "substring")
+    decision = Substring(rng.normal(), rng.normal() / 5)
+    answers = decision(z, batch)
+    assert answers == alone(decision, texts, batch, z)
+    for text, answer in zip(texts, answers, strict=True):
+        assert answer in text and bool(answer) == bool(text.split())
+        assert not answer or f" {' '.join(answer.split())} " in f" {' '.join(text.split())} "
+
+
+def test_a_gap_is_bridged_and_a_short_span_dropped():
+    batch, z = batch_of(["aa b cc d e f"]), np.array([[1], [-1], [1], [-1], [-1], [1]])
+    assert Spans()(z, batch)[0].tolist() == [[0, 2], [5, 7], [12, 13]]
+    assert Spans(gap=1, min_length=2)(z, batch)[0].tolist() == [[0, 7]]
+
+
+def test_the_likelier_of_a_word_and_the_whole_text_is_chosen():
+    batch = batch_of(["a b sad c d e f g"] * 2, "substring")
+    p = np.repeat([0.35, 0.65], 8)[:, None]
+    p[[2, 10]] = 0.99
+    assert Substring()(np.log(p / (1 - p)), batch) == ["sad", "a b sad c d e f g"]
+
+
+def test_texts_without_words_have_empty_answers():
+    none = np.zeros((0, 1))
+    assert Substring()(none, batch_of(["", " "], "substring")) == ["", ""]
+    assert batch_of([" "]).words.means(np.ones((1, 1), np.float32)).shape == (0, 1)
+    assert Spans()(none, batch_of([""]))[0].shape == (0, 2)
