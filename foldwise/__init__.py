@@ -12,8 +12,8 @@ from pathlib import Path
 def release() -> Path:
     """The folder with this release's `pipeline/`, `features/` and `notebooks/`."""
     package = Path(__file__).resolve().parent
-    bundled = package / "release"
-    return bundled if bundled.is_dir() else package.parent  # a wheel, or a checkout
+    checkout = package.parent
+    return checkout if (checkout / "dvc.yaml").is_file() else package / "release"
 
 
 def main() -> int:

@@ -1,0 +1,47 @@
+"""`foldwise gc`: free the disk of jobs that no run uses any more."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline import params
+from pipeline.files import remove
+from pipeline.jobs.plan import plan
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.scoring.blend import Blend
+
+
+def run(args: Namespace) -> None:
+    settings = params.load()
+    unused = [path for name in settings.competitions for path in _unused(settings, name)]
+    files = (file for path in unused for file in [path, *path.rglob("*")] if file.is_file())
+    size = sum({(stat := file.stat()).st_ino: stat.st_size for file in files}.values())
+    for path in unused:
+        print(path)
+        if not args.dry_run:
+            remove(path)
+    print(f"{'Would delete' if args.dry_run else 'Deleted'} {size / 1e6:.1f} MB.")
+    if unused:
+        print("DVC's cache holds on to the same files until `dvc gc --workspace`.")
+
+
+def _unused(settings: params.Params, name: str) -> Iterator[Path]:
+    """All but the jobs behind the present results, and those that `dvc repro` would go on with."""
+    paths, runs = Paths(name), settings.runs_of(name)
+    results = {run: RunResult.of(run, entry) for run, entry in runs.items()}
+    finished = {run for run, result in results.items() if result.manifest.exists()}
+    kept = {(job["hash"], job["scoring"]) for run in finished for job in results[run].jobs}
+    for run, entry in runs.items():
+        if paths.features.is_dir() and finished.issuperset(entry.parents):
+            kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
+    for folder in sorted(paths.jobs.glob("*")):
+        scorings = {scoring for job, scoring in kept if job == folder.name}
+        scores = folder.glob("scores-*")
+        stale = (file for file in scores if file.stem.removeprefix("scores-") not in scorings)
+        yield from stale if scorings else [folder]
+    # Until the blend is made again, `predict` still needs the runs in it.
+    if not paths.blend.is_dir() or set(runs).issuperset(Blend.load(paths.blend).members):
+        current = {result.folder for result in results.values()}
+        manifests = sorted(paths.level(1).parent.glob(f"*/*/{RunResult(Path()).manifest}"))
+        yield from (file.parent for file in manifests if file.parent not in current)
