@@ -157,7 +157,7 @@ def _conflict(run: Run, params: Params) -> str | None:
         (run.inputs and not entry.stacks, f"{run.model} takes no `inputs`: use `model: gbm`"),
         (run.view != "whole" and data.task != "spans", "`view` is for span tasks: delete it"),
         (
-            (run.view != "whole" or run.augment) and getattr(run.settings, "features", False),
+            (run.view != "whole" or run.augment) and run.uses_features,
             "hand-crafted features describe the original texts: delete `view` and `augment`",
         ),
         (run.clean and per_character, "cleaning would shift offsets: delete `clean`"),
@@ -165,6 +165,11 @@ def _conflict(run: Run, params: Params) -> str | None:
             (run.oversample or run.augment) and task not in ("binary", "multiclass", "spans"),
             f"a {task} task has no classes to level: delete `oversample` and `augment`",
         ),
+        (
+            getattr(run.settings, "undersample", 1) < 1 and task not in ("binary", "multiclass"),
+            f"a {task} task has no commonest class: delete `undersample`",
+        ),
+        (getattr(run.settings, "crf", False) and not per_character, "`crf` is for tagging spans"),
         (run.augment and not run.synonyms, "`augment` needs word vectors under `synonyms`"),
         (
             run.gate and data.task not in ("multiclass", "spans"),

@@ -9,6 +9,7 @@ from pipeline.files import read_arrays, read_json
 from pipeline.paths import Paths
 from pipeline.rows import Scores
 from pipeline.settings.run import Run
+from pipeline.settings.stored import run_from_json
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,47 @@ class RunResult:
     def of(cls, name: str, run: Run) -> "RunResult":
         return cls(Paths(run.competition).level(run.level) / name)
 
+    @property
+    def scores_file(self) -> Path:
+        return self.folder / "scores.safetensors"
+
+    @property
+    def folds_file(self) -> Path:
+        return self.folder / "folds.safetensors"
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "run.json"
+
+    def seen_by(self, fold: int, part: str) -> Scores:
+        """What a job above is given: out-of-fold scores, and its own fold's for other parts."""
+        if part == "train":
+            return self.scores[part]
+        return read_arrays(self.folds_file)[f"{part}-{fold}"]
+
     @cached_property
     def scores(self) -> dict[str, Scores]:
         """By part: `train` is out of fold, NaN where not validated; the rest are fold means."""
-        return read_arrays(self.folder / "scores.safetensors")
+        return read_arrays(self.scores_file)
 
     @cached_property
+    def _about(self) -> dict[str, Any]:
+        return read_json(self.manifest)
+
+    @property
+    def run(self) -> Run:
+        """The settings that the saved models were trained with."""
+        return run_from_json(self._about["run"])
+
+    @property
+    def scored(self) -> list[int]:
+        """The folds whose models answer test rows."""
+        return list(self._about["scored"])
+
+    @property
     def jobs(self) -> list[dict[str, Any]]:
         """Each job's `fold`, `seed`, `hash`, `scoring` (hash), `seconds` and model's `notes`."""
-        return list(read_json(self.folder / "run.json")["jobs"])
+        return list(self._about["jobs"])
 
     def job_folder(self, job: dict[str, Any]) -> Path:
         return self.folder / "jobs" / str(job["hash"])

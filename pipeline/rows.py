@@ -50,7 +50,7 @@ def ranges(starts: Index, counts: Index) -> Index:
     return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
 
-def offsets(counts: Index) -> Index:
+def offsets(counts: NDArray[Any]) -> Index:
     """Where each of some back-to-back pieces starts, and then where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
@@ -125,6 +125,14 @@ class Rows:
     def starts(self) -> Index:
         """(rows + 1,) row i holds units `starts[i]` up to `starts[i + 1]`."""
         return offsets(self.sizes)
+
+    @cached_property
+    def classes(self) -> Index:
+        """(rows,) the class of a binary or multiclass row; for spans, 1 if the row has any."""
+        if self.task.kind == "multiclass":
+            return self.targets.argmax(axis=1)
+        marked = offsets(self.targets[:, 0] >= 0.5)
+        return (np.diff(marked[self.starts]) > 0).astype(np.int64)
 
     def units(self, index: Index) -> Index:
         """Where the rows at `index` lie in a matrix of scores."""

@@ -12,5 +12,7 @@ def key(default: Any, description: str, **limits: Any) -> Any:
 
     Limits are pydantic's (`ge`, `lt`, `pattern`, `min_length`...). `file=True` marks a value
     that may name a file or folder: its bytes are then hashed into jobs, and travel with them.
+    `hub=True` marks one that may name a model on the hub, and `hashed=False` one that cannot
+    change a result.
     """
     return field(default=default, metadata={"description": description, **limits})

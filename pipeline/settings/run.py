@@ -39,3 +39,7 @@ class Run:
     @property
     def parents(self) -> tuple[str, ...]:
         return self.inputs + self.gate
+
+    @property
+    def uses_features(self) -> bool:
+        return bool(getattr(self.settings, "features", False))

@@ -1,0 +1,71 @@
+"""Doing one job. Each step lands whole or not at all, so a killed job goes on where it was."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.files import remove, replacing_folder, write_arrays, write_json
+from pipeline.jobs.fold_model import FoldModel
+from pipeline.jobs.job import Job
+from pipeline.results import RunResult
+from pipeline.rows import Features, Index, Prepared, Rows, Scores
+
+CHUNK = 200_000  # rows scored at a time
+
+
+def execute(job: Job) -> None:
+    if job.done:
+        return
+    prepared = Prepared(job.paths.prepared)
+    if not job.fitted:
+        _fit(job, prepared)
+    started = time.monotonic()
+    model = FoldModel(job.run, job.seed, job.model_folder)
+    scores = {part: _score(job, model, prepared, part) for part in prepared.parts}
+    write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
+    if not job.run.keep_models:
+        remove(job.model_folder)
+
+
+def _load(job: Job, prepared: Prepared, part: str) -> tuple[Rows, dict[str, Scores]]:
+    rows = prepared.rows(part)
+    if job.run.uses_features:
+        rows = replace(rows, features=Features.load(job.paths.features, part))
+    parents = {name: RunResult(Path(folder)) for name, folder in job.parents.items()}
+    return rows, {name: result.seen_by(job.fold, part) for name, result in parents.items()}
+
+
+def _take(rows: Rows, parents: dict[str, Scores], index: Index) -> tuple[Rows, dict[str, Scores]]:
+    units = rows.units(index)
+    return rows.take(index), {name: scores[units] for name, scores in parents.items()}
+
+
+def _fit(job: Job, prepared: Prepared) -> None:
+    started = time.monotonic()
+    rows, parents = _load(job, prepared, "train")
+    index = rows.trained_in(job.fold)
+    if job.run.inputs:  # rows that only train have no out-of-fold scores to stack on
+        index = index[rows.frame["fold"].to_numpy()[index] >= 0]
+    rows, parents = _take(rows, parents, index)
+    for name in job.run.inputs:
+        if np.isnan(parents[name]).any():
+            raise UserError(
+                f"{job.name} stacks on {name}, which has not scored every fold: "
+                f"run `dvc repro --force --single-item train@{name}`"
+            )
+    scratch = job.folder / "scratch"
+    scratch.mkdir(parents=True, exist_ok=True)
+    with replacing_folder(job.model_folder) as draft:
+        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, scratch)
+    write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
+    remove(scratch)
+
+
+def _score(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Scores:
+    rows, parents = _load(job, prepared, part)
+    index = rows.validated_in(job.fold) if part == "train" else np.arange(len(rows))
+    chunks = np.split(index, np.arange(CHUNK, len(index), CHUNK))
+    return np.concatenate([model.score(*_take(rows, parents, chunk)) for chunk in chunks])

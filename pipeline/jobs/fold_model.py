@@ -1,0 +1,87 @@
+"""A model with all that its run puts around it: sentence view, gate, resampling and cleaning."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.jobs import gates, resampling
+from pipeline.jobs.sentences import sentence_labels, sentence_rows
+from pipeline.models import MODELS
+from pipeline.models.base import Model
+from pipeline.rows import Rows, Scores
+from pipeline.settings.run import Run
+
+if TYPE_CHECKING:
+    from pipeline.jobs.cleaning import RowCleaner
+
+
+class FoldModel:
+    """It always scores from its saved files, so `predict` gives exactly the submission's scores."""
+
+    def __init__(self, run: Run, seed: int, folder: Path) -> None:
+        self.run, self.seed, self.folder = run, seed, folder
+        self._model: Model[Any] | None = None
+        self._cleaner: RowCleaner | None = None
+
+    def _new_model(self, rows: Rows) -> Model[Any]:
+        return MODELS[self.run.model].model_class()(rows.task, self.run.settings, self.seed)
+
+    def _with_inputs(self, rows: Rows, parents: Mapping[str, Scores]) -> Rows:
+        inputs = [parents[name] for name in self.run.inputs]
+        return replace(rows, inputs=np.hstack(inputs)) if inputs else rows
+
+    def fit(self, rows: Rows, parents: Mapping[str, Scores], scratch: Path) -> dict[str, Any]:
+        """Fit and save into the folder. Returns the model's notes."""
+        run = self.run
+        rows = self._with_inputs(rows, parents)
+        if run.view != "whole":
+            rows = sentence_rows(rows)
+        if run.view == "sentence-labels":
+            rows = sentence_labels(rows)
+        if run.gate:
+            rows = gates.rows_behind(run, rows)
+        if not len(rows):
+            raise UserError("a fold has no rows to train on: use fewer folds, or no `gate`")
+        if run.augment:
+            rows = resampling.augment(rows, run.augment, str(run.synonyms), self.seed)
+        if run.oversample:
+            rows = resampling.oversample(rows, self.seed)
+        if run.clean:
+            from pipeline.jobs.cleaning import RowCleaner
+
+            cleaner = RowCleaner.fit(run, rows)
+            cleaner.save(self.folder / "cleaner")
+            rows = cleaner.apply(rows)
+        model = self._new_model(rows)
+        model.fit(rows, scratch)
+        model.save(self.folder)
+        return model.notes
+
+    def score(self, rows: Rows, parents: Mapping[str, Scores]) -> Scores:
+        run = self.run
+        rows = self._with_inputs(rows.unlabelled(), parents)
+        if run.view != "whole":
+            rows = sentence_rows(rows)
+        if run.view == "sentence-labels":
+            return np.repeat(self._score(sentence_labels(rows)), rows.sizes, axis=0)
+        if run.gate:
+            gate_scores = np.stack([parents[name] for name in run.gate])
+            return gates.score_behind(run, rows, gate_scores, self._score)
+        return self._score(rows)
+
+    def _score(self, rows: Rows) -> Scores:
+        if not rows.starts[-1]:
+            return np.zeros((0, rows.task.width), np.float32)
+        if self._model is None:
+            self._model = self._new_model(rows)
+            self._model.load(self.folder)
+            if self.run.clean:
+                from pipeline.jobs.cleaning import RowCleaner
+
+                self._cleaner = RowCleaner.load(self.folder / "cleaner")
+        scores = self._model.score(self._cleaner.apply(rows) if self._cleaner else rows)
+        return np.asarray(scores, np.float32)

@@ -1,0 +1,59 @@
+"""A model behind other runs' gate: it trains on what should pass, and scores what does.
+
+Multiclass: the gate decides one class, and the model tells the others apart.
+Spans: the gate picks sentences, and the model tags them.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.rows import Index, Rows, Scores, Task
+from pipeline.settings.run import Run
+
+
+def task_behind(run: Run, task: Task) -> Task:
+    if task.per_character:
+        return task
+    return replace(task, labels=tuple(label for label in task.labels if label != run.gate_label))
+
+
+def rows_behind(run: Run, rows: Rows) -> Rows:
+    """The training rows that a perfect gate would pass."""
+    if rows.task.per_character:
+        return rows.take(np.flatnonzero(rows.classes))
+    decided = rows.task.labels.index(str(run.gate_label))
+    kept = rows.take(np.flatnonzero(rows.classes != decided))
+    return replace(kept, task=task_behind(run, rows.task), y=np.delete(kept.targets, decided, 1))
+
+
+def _open(run: Run, chances: Scores) -> Index:
+    """The rows that pass, from each gate's (gates, rows) probability."""
+    votes = chances >= run.gate_threshold
+    rules = {
+        "mean": chances.mean(axis=0) >= run.gate_threshold,
+        "or": votes.any(axis=0),
+        "and": votes.all(axis=0),
+        "majority": votes.mean(axis=0) >= 0.5,
+    }
+    return np.flatnonzero(rules[run.gate_rule])
+
+
+def score_behind(run: Run, rows: Rows, gates: Scores, score: Callable[[Rows], Scores]) -> Scores:
+    """`gates` is (gates, units, width). The model is asked only about the rows that pass."""
+    if rows.task.per_character:
+        chances, filled = np.zeros((len(gates), len(rows)), np.float32), rows.sizes > 0
+        if filled.any():
+            chances[:, filled] = np.maximum.reduceat(
+                gates[..., 0], rows.starts[:-1][filled], axis=1
+            )
+        passed, scores = _open(run, chances), np.zeros_like(gates[0])
+        scores[rows.units(passed)] = score(rows.take(passed))
+        return scores
+    decided = rows.task.labels.index(str(run.gate_label))
+    passed, scores = _open(run, 1 - gates[..., decided]), gates.mean(axis=0)
+    others = np.delete(np.arange(rows.task.width), decided)
+    behind = replace(rows.take(passed), task=task_behind(run, rows.task))
+    scores[np.ix_(passed, others)] = score(behind) * (1 - scores[passed, decided, None])
+    return scores

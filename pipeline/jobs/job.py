@@ -1,0 +1,87 @@
+"""A job: what to fit, what it reads, and where its result lies."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from pipeline.files import read_json, write_json
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.settings.run import Run
+from pipeline.settings.stored import run_from_json
+
+
+@dataclass(frozen=True)
+class Job:
+    """Fitting and scoring have a hash each, so new test rows or a new gate only score again.
+
+    The job's folder holds `model/`, `about.json` once fitted, and `scores-SCORING.safetensors`.
+    """
+
+    name: str  # the run's
+    run: Run
+    fold: int
+    seed: int
+    hash: str
+    scoring: str
+    parents: dict[str, str]  # the folder of each run that this one feeds on
+
+    def __str__(self) -> str:
+        return f"{self.name}, fold {self.fold}, seed {self.seed}"
+
+    @property
+    def paths(self) -> Paths:
+        return Paths(self.run.competition)
+
+    @property
+    def folder(self) -> Path:
+        return self.paths.jobs / self.hash
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def about_file(self) -> Path:
+        return self.folder / "about.json"
+
+    @property
+    def scores_file(self) -> Path:
+        return self.folder / f"scores-{self.scoring}.safetensors"
+
+    @property
+    def fitted(self) -> bool:
+        return self.model_folder.is_dir() and self.about_file.exists()
+
+    @property
+    def done(self) -> bool:
+        return self.scores_file.exists() and (self.fitted or not self.run.keep_models)
+
+    def files(self) -> list[Path]:
+        """The files and folders that the job reads, besides code."""
+        parents = [RunResult(Path(folder)) for folder in self.parents.values()]
+        return [
+            self.paths.prepared,
+            *([self.paths.features] if self.run.uses_features else []),
+            *(file for parent in parents for file in (parent.scores_file, parent.folds_file)),
+            *(path for path, _ in named_files(self.run) if path.exists()),
+        ]
+
+
+def named_files(run: Run) -> Iterator[tuple[Path, bool]]:
+    """Values of keys that may name a file, and whether each may also name a model on the hub."""
+    for settings in (run, run.settings):
+        for field in fields(settings):
+            value = getattr(settings, field.name)
+            if field.metadata.get("file") and value:
+                for name in [value] if isinstance(value, str) else value:
+                    # `embeddings.zip::member` is a file inside an archive.
+                    yield Path(name.partition("::")[0]), bool(field.metadata.get("hub"))
+
+
+def save_plan(path: Path, jobs: list[Job]) -> None:
+    write_json(path, {"jobs": [asdict(job) for job in jobs]})
+
+
+def load_plan(path: Path) -> list[Job]:
+    return [Job(**{**job, "run": run_from_json(job["run"])}) for job in read_json(path)["jobs"]]

@@ -1,0 +1,102 @@
+"""A run's jobs, each under a hash of all that its result depends on."""
+
+import hashlib
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pipeline.errors import UserError
+from pipeline.files import digest, digest_file
+from pipeline.jobs.code import code_digest
+from pipeline.jobs.job import Job, named_files
+from pipeline.params import Params
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.rows import Prepared, Rows
+from pipeline.settings.run import Run
+
+
+def plan(params: Params, name: str) -> list[Job]:
+    run = params.run(name)
+    paths = Paths(run.competition)
+    prepared = Prepared(paths.prepared)
+    parents = {parent: RunResult.of(parent, params.run(parent)) for parent in run.parents}
+
+    def data(part: str) -> list[str]:
+        rows = prepared.rows(part)
+        features = [paths.features / f"{part}.safetensors"] if run.uses_features else []
+        return [
+            _digest_rows(rows if part == "train" else rows.unlabelled()),
+            *map(digest_file, features),
+        ]
+
+    # The metric reaches a model only by choosing its epoch. A gate reaches it only when it
+    # scores: training rows are chosen by their labels.
+    chooses = getattr(run.settings, "choose_epoch", 0)
+    fitting = digest(
+        asdict(prepared.task if chooses else replace(prepared.task, metric="")),
+        data("train"),
+        [run.model, sorted(run.clean), run.view, run.oversample, run.augment, run.synonyms],
+        [bool(run.gate), run.gate_label],
+        _values(run.settings),
+        [_digest_named(path, hub) for path, hub in named_files(run)],
+        code_digest(run),
+        [_digest_scores(parents[parent], "train") for parent in run.inputs],
+    )
+    scoring = digest(
+        {part: data(part) for part in prepared.parts if part != "train"},
+        [run.gate_rule, run.gate_threshold],
+        [digest_file(file) for p in parents.values() for file in (p.scores_file, p.folds_file)],
+    )
+    folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
+    return [
+        Job(name, run, fold, seed, digest(fitting, fold, seed), scoring, folders)
+        for fold in (prepared.folds if _is_stacked(params.runs, name) else prepared.scored)
+        for seed in run.seeds
+    ]
+
+
+def _is_stacked(runs: dict[str, Run], name: str) -> bool:
+    """A stacker trains on out-of-fold scores, so even under a hold-out it needs every fold."""
+    return any(
+        name in run.inputs or (name in run.gate and _is_stacked(runs, other))
+        for other, run in runs.items()
+    )
+
+
+def _values(settings: Any) -> dict[str, Any]:
+    hashed = (field.name for field in fields(settings) if field.metadata.get("hashed", True))
+    return {name: getattr(settings, name) for name in hashed}
+
+
+def _digest_rows(rows: Rows) -> str:
+    """Of the content, since Parquet's bytes change with the library's version."""
+    frame = rows.unlabelled().frame
+    frame = frame[sorted(frame.columns)]
+    hashed = hashlib.sha256(repr(list(frame.columns)).encode())
+    hashed.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
+    hashed.update(b"" if rows.y is None else rows.y.tobytes())
+    return hashed.hexdigest()
+
+
+def _digest_scores(result: RunResult, part: str) -> str:
+    return hashlib.sha256(result.scores[part].tobytes()).hexdigest()
+
+
+def _digest_named(path: Path, hub: bool) -> str:
+    if path.exists():
+        return digest_file(path)
+    if not hub:
+        return ""  # a download by name, or a missing file that the model will report
+    from huggingface_hub import hf_hub_download
+
+    try:
+        # The hub keeps each revision in a folder named by its commit.
+        return Path(hf_hub_download(path.as_posix(), "config.json")).parent.name
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"`encoder: {path}` is no folder here, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}): check the name and the network"
+        ) from error

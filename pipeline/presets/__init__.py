@@ -1,0 +1,49 @@
+"""Presets only write params: a competition's `validation`, and its entries under `runs:`."""
+
+import importlib
+from typing import Any
+
+from pipeline.settings.competition import Data
+
+PRESETS = ("quick", "small", "best", "paper")
+
+Entries = dict[str, dict[str, Any]]  # by short name, without `competition`, `level` and `below`
+
+
+def entries(
+    name: str, preset: str, data: Data, metric: str, rows: int
+) -> tuple[dict[str, Any], Entries]:
+    """The validation keys and the complete runs, for a competition with `rows` training rows."""
+    from pipeline.presets import neural, quick
+
+    if preset == "paper":
+        paper = importlib.import_module("pipeline.presets.paper")
+        return paper.validation(data), complete(name, paper.runs(data, metric))
+    runs = quick.runs(data, metric)
+    if preset != "quick":
+        runs |= (neural.small if preset == "small" else neural.best)(data, metric, rows)
+    return {"folds": 3 if preset == "small" else 5}, complete(name, runs)
+
+
+def complete(competition: str, runs: Entries) -> Entries:
+    """Entries under their full names, each one level above what it feeds on."""
+
+    def level(run: str) -> int:
+        parents = [*runs[run].get("inputs", ()), *runs[run].get("gate", ())]
+        return 1 + max(map(level, parents), default=0)
+
+    return {
+        f"{competition}-{run}": {
+            "competition": competition,
+            "model": entry["model"],
+            "level": level(run),
+            "below": level(run) - 1,
+            **entry,
+            **{
+                k: [f"{competition}-{p}" for p in entry[k]]
+                for k in ("inputs", "gate")
+                if k in entry
+            },
+        }
+        for run, entry in runs.items()
+    }

@@ -1,0 +1,23 @@
+"""Settings back from the JSON that `dataclasses.asdict` gave, on machines without pydantic."""
+
+from dataclasses import is_dataclass, replace
+from typing import Any, get_type_hints
+
+from pipeline.models import MODELS
+from pipeline.settings.run import Run
+
+
+def rebuild(settings: Any, values: dict[str, Any]) -> Any:
+    kinds = get_type_hints(settings)
+
+    def restore(name: str, value: Any) -> Any:
+        if is_dataclass(kinds[name]):
+            return rebuild(kinds[name], value)
+        return tuple(value) if isinstance(value, list) else value
+
+    return settings(**{name: restore(name, value) for name, value in values.items()})
+
+
+def run_from_json(values: dict[str, Any]) -> Run:
+    run: Run = rebuild(Run, values)
+    return replace(run, settings=rebuild(MODELS[run.model].settings_class(), run.settings))

@@ -1,0 +1,99 @@
+"""`train@RUN`: finish the run's jobs, then gather them into the folder that DVC keeps."""
+
+import importlib
+import shutil
+from dataclasses import asdict
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.files import (
+    digest_file,
+    link,
+    read_arrays,
+    read_json,
+    replacing,
+    replacing_folder,
+    write_arrays,
+    write_json,
+)
+from pipeline.jobs.job import Job
+from pipeline.jobs.plan import plan
+from pipeline.params import Params
+from pipeline.results import RunResult
+from pipeline.rows import Prepared
+
+
+def run(params: Params, name: str) -> None:
+    jobs = plan(params, name)
+    settings = params.run(name)
+    result = RunResult.of(name, settings)
+    for job in jobs:
+        # After `dvc pull`, a clone has the run's folder but no store of jobs.
+        kept = result.job_folder({"hash": job.hash})
+        if kept.is_dir() and not job.about_file.exists():
+            with replacing(job.folder) as draft:
+                shutil.copytree(kept, draft, copy_function=link)
+    waiting = [job for job in jobs if not job.done]
+    if len(waiting) < len(jobs):
+        print(f"{name}: {len(jobs) - len(waiting)} of {len(jobs)} jobs are finished already")
+    if waiting:
+        importlib.import_module(f"pipeline.runners.{settings.runner}").run(waiting)
+    with replacing_folder(result.folder) as draft:
+        _gather_scores(jobs, RunResult(draft))
+        _gather_jobs(jobs, RunResult(draft))
+    if settings.clean and settings.keep_models:
+        _report_cleaning(jobs[0])
+
+
+def _gather_scores(jobs: list[Job], result: RunResult) -> None:
+    prepared = Prepared(jobs[0].paths.prepared)
+    rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
+    out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
+    by_fold = {}
+    for fold in sorted({job.fold for job in jobs}):
+        seeds = [read_arrays(job.scores_file) for job in jobs if job.fold == fold]
+        mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in prepared.parts}
+        if not all(np.isfinite(scores).all() for scores in mean.values()):
+            raise UserError(
+                f"{jobs[0].name} diverged on fold {fold}: its scores are not all numbers; "
+                "change its settings, or delete the run"
+            )
+        out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
+        by_fold |= {f"{part}-{fold}": mean[part] for part in others}
+    means = {p: np.mean([by_fold[f"{p}-{fold}"] for fold in prepared.scored], 0) for p in others}
+    write_arrays(result.scores_file, {"train": out_of_fold, **means})
+    write_arrays(result.folds_file, by_fold)
+
+
+def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
+    """Hard links, so that weights are on disk once."""
+    entries = []
+    for job in jobs:
+        entry = {"fold": job.fold, "seed": job.seed, "hash": job.hash, "scoring": job.scoring}
+        folder = result.job_folder(entry)
+        folder.mkdir(parents=True)
+        for file in (job.about_file, job.scores_file):
+            link(file, folder / file.name)
+        if job.run.keep_models:
+            shutil.copytree(job.model_folder, folder / job.model_folder.name, copy_function=link)
+        about = read_json(job.about_file)
+        seconds = about["seconds"] + float(read_arrays(job.scores_file)["seconds"][0])
+        entries.append(entry | {"seconds": round(seconds, 2), "notes": about["notes"]})
+    first = jobs[0]
+    about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
+    write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})
+
+
+def _digest_below(job: Job) -> list[str]:
+    """DVC shows a run only the level just below it, so each level passes on what lies lower."""
+    below = job.paths.level(job.run.below)
+    return [digest_file(file) for file in sorted([*below.glob("*.*"), *below.glob("*/*.*")])]
+
+
+def _report_cleaning(job: Job) -> None:
+    from pipeline.jobs.cleaning import RowCleaner
+    from pipeline.report.sheets import write_sheet
+
+    changes = RowCleaner.load(job.model_folder / "cleaner").cleaner.changes
+    write_sheet(changes, job.paths.reports / "cleaning" / f"{job.name}.csv")
