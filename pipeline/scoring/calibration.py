@@ -73,7 +73,6 @@ class Loss:
             curve = p * (1 - p)
             bent, by_bias = [x * curve for x in inputs], np.diag(curve.sum(0) + BIAS_PRIOR)
         by_scale = np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs])
-        by_scale += SCALE_PRIOR * np.eye(len(inputs))
         across = np.array([b.sum(0) for b in bent])
         gradient = np.append([np.vdot(x.T, error.T) for x in inputs], error.sum(0))
         return gradient, np.block([[by_scale, across], [across.T, by_bias]])
@@ -92,6 +91,7 @@ class Loss:
         for _ in range(50):
             gradient, hessian = self.derivatives([z], p)
             gradient += prior * (theta - start)
+            hessian[0, 0] += SCALE_PRIOR
             step = np.linalg.lstsq(hessian, gradient, rcond=1e-30)[0]
             if theta[0] - step[0] < LEAST_SCALE:
                 step[0] = theta[0] - LEAST_SCALE

@@ -7,13 +7,23 @@ from typing import Any
 import numpy as np
 
 from pipeline.rows import Kind, Scores
-from pipeline.scoring.calibration import TINY, Calibration, Loss, logits, probabilities, rounded
+from pipeline.scoring.calibration import (
+    TINY,
+    Calibration,
+    Loss,
+    logits,
+    probabilities,
+    rounded,
+)
 from pipeline.scoring.definition import Array, Floats
 from pipeline.scoring.sample import Sample, at_most
 from pipeline.settings.blend import Blending, Space
 
 CELLS = 150_000  # scores of a run that its few parameters are fitted on
 LEVELS = np.linspace(0.0005, 0.9995, 1000)  # of the stored quantiles
+# A ridge on weights. Runs that the rows cannot tell apart share evenly, and a useless run, whose
+# calibrated logits are nearly flat, cannot take a large weight to fit a little noise.
+EVENNESS = 20.0
 
 
 @dataclass(frozen=True)
@@ -120,7 +130,8 @@ class Mixer:
             through_bias = np.linalg.solve(hessian[runs:, runs:], hessian[runs:, :runs]).T
             gram = hessian[:runs, :runs] - through_bias @ hessian[runs:, :runs]
             slope = gradient[:runs] - through_bias @ gradient[runs:]
-            counts = _greedy(gram, gram @ weights * calibration.scale - slope, self.settings.rounds)
+            pull = gram @ weights * calibration.scale - slope
+            counts = _greedy(gram + EVENNESS * np.eye(runs), pull, self.settings.rounds)
         return counts
 
 
