@@ -4,15 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
 
 from pipeline.rows import Answers, Rows, Task
 from pipeline.settings.competition import Competition
 
 
 class Layout(ABC):
-    also_scored: ClassVar[tuple[str, ...]] = ()  # metrics that `foldwise score` adds
-
     def __init__(self, competition: Competition) -> None:
         self.competition = competition
         self.data = data = competition.data

@@ -37,8 +37,6 @@ def bodies_beside(stances: Path) -> Path | None:
 class FncLayout(Layout):
     """A row's `id` is its body's id, so ids repeat: the format has no id for a pair."""
 
-    also_scored = ("macro-f1",)
-
     def read(self) -> dict[str, Rows]:
         if self.data.extra:
             raise UserError("the fnc-1 layout takes no `data.extra`: add the rows to its files")

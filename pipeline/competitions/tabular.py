@@ -192,9 +192,9 @@ class TableLayout(Layout):
             return Rows(self.task, frame.assign(answer=self.answers.substrings(table, frame)))
         if not all(map(table.find, names)) and all(map(table.find, self.data.target)):
             return self._targets(table, self.data.target, frame)
-        if self.task.kind == "binary" and len(names) == 1 and self.data.submit == "probability":
-            if (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
-                return Rows(self.task, frame, labels.switches(table, names))
+        chance = self.task.kind == "binary" and len(names) == 1 and self.data.submit != "label"
+        if chance and (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
+            return Rows(self.task, frame, labels.switches(table, names))
         return self._targets(table, names, frame)
 
     def _spans(self, table: Table, frame: pd.DataFrame) -> list[Index]:

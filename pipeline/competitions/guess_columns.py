@@ -1,0 +1,87 @@
+"""What a column looks like: an id, a text, a group or something to use on the side."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipeline.competitions.table import Table, flags, to_numbers
+
+SAMPLE = 2000  # cells that are looked at closely
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+SURE = 0.01  # a guess that would be wrong more often than this is not made
+
+
+def spread(cells: pd.Series) -> list[str]:
+    """Cells from all over a column, which may be sorted."""
+    return cells.iloc[:: max(1, len(cells) // SAMPLE)].tolist()
+
+
+def named_like_id(name: str) -> bool:
+    pattern = r"(?i:(.*[\W_])?(.?id|idx|uu?id|guid|index|key)|id[\W_].*)|.*[a-z](Id|ID)"
+    return bool(re.fullmatch(pattern, name))
+
+
+def is_unnamed(name: str) -> bool:
+    return name.startswith("Unnamed: ")
+
+
+def first_number(cells: pd.Series) -> int | None:
+    """Where a column that counts its rows starts."""
+    if not cells.iloc[0].isdecimal():
+        return None
+    counted = np.arange(len(cells)) + float(cells.iloc[0])
+    return int(cells.iloc[0]) if (to_numbers(cells) == counted).all() else None
+
+
+@dataclass(frozen=True)
+class Look:
+    words: float  # in a cell, on average; in scripts without spaces, two characters make a word
+    filled: float  # share of the cells
+    distinct: int
+    varied: float  # distinct values per filled cell
+    wordy: bool  # mostly letters, unlike dates and lists of numbers
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Look":
+        every = spread(table.stripped(name))
+        cells = [cell[:2000] for cell in every if cell]
+        text = " ".join(cells)
+        words = len(text.split()) + len(UNSPACED.findall(text)) / 2
+        wordy = sum(map(str.isalpha, text)) > sum(map(str.isdigit, text)) / 2
+        count, distinct = max(len(cells), 1), len(set(cells))
+        return cls(words / count, len(cells) / len(every), distinct, distinct / count, wordy)
+
+    @property
+    def prose(self) -> float:
+        """How much text there is to read. A few values that repeat are categories."""
+        return self.words * self.filled * self.wordy * min(1, max(self.distinct / 20, self.varied))
+
+    def pairs_with(self, main: "Look") -> bool:
+        return self.filled > 0.8 and self.prose >= min(4, max(1.5, 0.4 * main.prose))
+
+
+def splits_train_from_test(train: pd.Series, test: pd.Series) -> bool:
+    """Whether the values repeat in train, and yet the test rows have none of them.
+
+    If rows were split at random, a test value would be known as often as a training value repeats.
+    """
+    known, new = train[train != ""], test[test != ""].unique()
+    repeats = flags(known.duplicated(keep=False)).sum() / len(train)
+    if repeats < 0.3 or known.nunique() < 2 or known.isin(new).any():
+        return False
+    return bool((1 - repeats * len(train) / len(known)) ** len(new) < SURE)
+
+
+def why_no_feature(train: Table, test: Table, name: str) -> str | None:
+    look = Look.of(train, name)
+    if is_unnamed(name) or not look.filled:
+        return "no name or no values"
+    if (test.stripped(name) == "").all() and (1 - look.filled) ** len(test) < SURE:
+        return "empty in the test file"
+    if look.varied > 0.7 and (named_like_id(name) or (look.wordy and look.words < 1.1)):
+        return "like an id"
+    if len(train) > 2 and first_number(train.stripped(name)) is not None:
+        return "row numbers"
+    return None
