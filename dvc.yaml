@@ -58,6 +58,7 @@ stages:
       deps:
         - work/${key}/prepared
         - work/${key}/levels
+        - features/tokens.py
         - pipeline/scoring
         - pipeline/settings/blend.py
         - pipeline/stages/blend.py

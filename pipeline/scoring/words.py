@@ -1,6 +1,6 @@
 """Scores per character are blended and decoded per word, so that no answer cuts a word."""
 
-import unicodedata
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,35 +8,12 @@ import numpy as np
 
 from pipeline.rows import Index, Rows, Scores, offsets, ranges
 from pipeline.scoring.definition import Array
-from pipeline.scoring.spans import ROW
-
-SPACE, LETTER, ALONE = 0, 1, 2
-# Thai and Lao, Tibetan and Myanmar, Khmer, kana, Han: no space shows where their words end.
-UNSPACED = (
-    (0xE00, 0x109F),
-    (0x1780, 0x17FF),
-    (0x3040, 0x30FF),
-    (0x3400, 0x9FFF),
-    (0xF900, 0xFAFF),
-    (0x20000, 0x3FFFF),
-)
-
-
-def _kind(code: int, by_spaces: bool) -> int:
-    if chr(code).isspace():
-        return SPACE
-    spaced = not any(low <= code <= high for low, high in UNSPACED)
-    return (
-        LETTER if by_spaces or (spaced and unicodedata.category(chr(code))[0] in "LMN") else ALONE
-    )
+from pipeline.scoring.spans import ROW, joined
 
 
 @dataclass(frozen=True)
 class Words:
-    """Runs of letters and digits, and single other characters.
-
-    For the `jaccard` metric, a word is whatever lies between spaces, as the metric has it.
-    """
+    """The tokens of `features.tokens`; for `jaccard`, as the metric has it, what spaces part."""
 
     texts: Array  # (rows,)
     counts: Index  # (rows,) words in each
@@ -46,23 +23,16 @@ class Words:
 
     @classmethod
     def of(cls, rows: Rows) -> "Words":
-        texts = rows.frame["text"].to_numpy(object)
-        codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-        table = np.zeros(int(codes.max(initial=0)) + 1, np.uint8)
-        table[codes] = 1
-        seen = np.flatnonzero(table)
-        table[seen] = [_kind(code, rows.task.metric == "jaccard") for code in seen.tolist()]
-        kinds = table[codes]
-        # cut[i]: characters i - 1 and i are not of one word
-        cut = np.ones(len(codes) + 1, bool)
-        cut[1:-1] = (kinds[1:] != LETTER) | (kinds[:-1] != LETTER)
-        cut[rows.starts] = True
-        start = np.flatnonzero(cut[:-1] & (kinds != SPACE))
-        end = np.flatnonzero(cut[1:] & (kinds != SPACE)) + 1
+        from features.tokens import PlacedTokens  # brings in Polars, which other tasks can spare
+
+        texts, tokens = rows.frame["text"].to_numpy(object), PlacedTokens.of(rows.frame["text"])
+        start, end = tokens.starts.astype(np.int64), tokens.starts + tokens.widths
+        if rows.task.metric == "jaccard":
+            start, end = joined(start, end, (start[1:] > end[:-1]) | (tokens.places[1:] == 0)).T
         counts = np.diff(np.searchsorted(start, rows.starts))
-        line = np.searchsorted(np.flatnonzero(codes == ord("\n")), start)
+        breaks = [found.start() for found in re.finditer("\n", "".join(texts))]
         before = np.repeat(rows.starts[:-1], counts)
-        return cls(texts, counts, start - before, end - before, line)
+        return cls(texts, counts, start - before, end - before, np.searchsorted(breaks, start))
 
     @cached_property
     def first(self) -> Index:
