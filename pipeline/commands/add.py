@@ -170,11 +170,13 @@ def _understand(
     )
     if asked.keys() & {"folds", "column", "only_fold"}:
         validation.pop("holdout", None)
+    if "column" in asked:
+        validation = {}
     entry["validation"] = validation | found.validation
     if competition().validation.group != first.validation.group:
         parts = layout_of(competition()).read()
     groups = parts["train"].frame.query("fold != -1")["group"].nunique()
-    if "folds" not in asked and 2 <= groups < competition().validation.folds:
+    if not asked.keys() & {"folds", "column"} and 2 <= groups < competition().validation.folds:
         entry["validation"]["folds"] = groups
     split = folds.split(parts["train"], competition().validation)
     text = editor.with_competition(name, entry, runs)
@@ -213,6 +215,7 @@ def _track(home: Path) -> None:
 
     try:
         with Repo(config=None if Path(".git").exists() else {"core": {"no_scm": True}}) as repo:
+            repo.scm_context.quiet = True
             repo.add(str(home), relink=False)
     except DvcException as error:
         raise UserError(f"DVC cannot track {home}: {' '.join(str(error).split())}") from error

@@ -111,7 +111,4 @@ class AnswerColumns:
             if not self.classes:
                 return y
             return y[:, 0].astype(np.int64) if self.task.kind == "binary" else y.argmax(axis=1)
-        scores = labels.number_columns(table, self.names)
-        for name, column in zip(self.names, scores.T, strict=True):
-            table.refuse((column < 0) | (column > 1), name, "but a probability lies from 0 to 1")
-        return scores[:, -self.task.width :]
+        return labels.probabilities(table, self.names)[:, -self.task.width :]

@@ -10,10 +10,10 @@ import numpy as np
 from pipeline.competitions import guess_columns as columns
 from pipeline.competitions import guess_task as tasks
 from pipeline.competitions.guess_columns import Look
-from pipeline.competitions.labels import class_numbers, plain, yes_or_no
+from pipeline.competitions.labels import class_columns, class_numbers, plain, yes_or_no
 from pipeline.competitions.language import is_english
 from pipeline.competitions.reading import read_table
-from pipeline.competitions.table import Table, decimal_mark, folded, shown
+from pipeline.competitions.table import Table, decimal_mark, folded, is_unnamed, shown
 from pipeline.errors import UserError
 from pipeline.scoring.metrics import METRICS, metric_named
 from pipeline.settings.competition import Data
@@ -61,7 +61,7 @@ class TableGuess:
         """The id column of the test file, and that of the sample."""
         test, sample = self.test, self.sample
         listed = sample.columns if sample and len(sample.columns) > 1 else []
-        own = [name for name in listed if not columns.is_unnamed(name)]
+        own = [name for name in listed if not is_unnamed(name)]
         in_sample = next(filter(columns.named_like_id, own), next(iter(own), None))
         if "id" in self.given:
             name = test.named(self.given["id"]) if self.given["id"] else None
@@ -88,7 +88,7 @@ class TableGuess:
     @cached_property
     def header(self) -> list[str]:
         names = self.sample.columns if self.sample else []
-        return [name for name in names if name == self.ids[1] or not columns.is_unnamed(name)]
+        return [name for name in names if name == self.ids[1] or not is_unnamed(name)]
 
     @cached_property
     def asked(self) -> list[str]:
@@ -117,7 +117,7 @@ class TableGuess:
             name
             for name in table.columns
             if not (self.test.find(name) and Look.of(self.test, name).filled)
-            and not (columns.is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
+            and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
             and folded(name) not in taken
         ]
         if pair := tasks.offset_columns(own):
@@ -126,7 +126,7 @@ class TableGuess:
             if len(there := list(filter(table.find, asked))) > len(asked) / 2:
                 table.named(next(name for name in asked if name not in there))
             few = {n: list(table.stripped(n).unique()[: 2 * len(asked)]) for n in own}
-            own = [n for n in own if any(tasks.class_columns(few[n], asked))] or own
+            own = [n for n in own if any(class_columns(few[n], asked))] or own
         elif not asked and own and all((yes_or_no(table[name]) >= 0).all() for name in own):
             return own
         own = [name for name in own if re.fullmatch(TARGET_NAMES, folded(name))] or own
@@ -235,9 +235,7 @@ class TableGuess:
         if len(asked) < 2:
             return {"labels": found}
         # A class with a column and no training row is still a class. One with no column is a slip.
-        named = [
-            label or c for label, c in zip(tasks.class_columns(found, asked), asked, strict=True)
-        ]
+        named = [label or c for label, c in zip(class_columns(found, asked), asked, strict=True)]
         fix = (
             "an unknown label, with no column in the sample: correct it, or see --labels, --answers"
         )

@@ -116,15 +116,3 @@ def positive_last(counts: pd.Series, answer: str) -> list[str] | None:
 
     one, two = evidence(first, second), evidence(second, first)
     return None if one == two else [second, first] if one > two else [first, second]
-
-
-def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | None]:
-    """The class that each column is for: `EAP`, `class_3` and `p(spam)` all name theirs."""
-    exact = {labels.plain(label): label for label in classes}
-
-    def within(column: str) -> str | None:
-        pattern = r"(^|[\W_]|(?<=\D)(?=\d)){}($|[\W_])"
-        hits = [c for c in exact if re.search(pattern.format(re.escape(c)), folded(column))]
-        return exact[max(hits, key=len)] if hits else None
-
-    return [exact.get(labels.plain(column)) or within(column) for column in columns]

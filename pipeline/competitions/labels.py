@@ -61,6 +61,13 @@ def number_columns(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
     return np.column_stack([table.numbers(name) for name in names])
 
 
+def probabilities(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
+    scores = number_columns(table, names)
+    for name, column in zip(names, scores.T, strict=True):
+        table.refuse((column < 0) | (column > 1), name, "but a probability lies from 0 to 1")
+    return scores
+
+
 def one_hot(numbers: NDArray[Any], task: Task) -> Scores:
     if len(numbers) * task.width > limits.TARGETS:
         raise UserError(
@@ -82,3 +89,15 @@ def targets(table: Table, names: Sequence[str], task: Task) -> Scores:
         listed = shown(", ".join(names))
         raise table.error(int(bad.argmax()), f"exactly one of {listed} must be 1: correct the row")
     return one_hot(marks.argmax(axis=1), task)
+
+
+def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | None]:
+    """The class that each column is for: `EAP`, `class_3` and `p(spam)` all name theirs."""
+    exact = {plain(label): label for label in classes}
+
+    def within(column: str) -> str | None:
+        pattern = r"(^|[\W_]|(?<=\D)(?=\d)){}($|[\W_])"
+        hits = [c for c in exact if re.search(pattern.format(re.escape(c)), folded(column))]
+        return exact[max(hits, key=len)] if hits else None
+
+    return [exact.get(plain(column)) or within(column) for column in columns]

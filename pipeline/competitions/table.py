@@ -22,6 +22,10 @@ def folded(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
+def is_unnamed(name: str) -> bool:
+    return name.startswith("Unnamed: ")
+
+
 def shown(value: object) -> str:
     """A user's value for a message: on one line, and short."""
     text = str(value)

@@ -34,6 +34,7 @@ class Entry:
 
 MODELS = {
     "gbm": Entry("gbm:GbmModel", "classic:Gbm", stacks=True),
+    "imported": Entry("imported:ImportedModel", "imported:Imported", tasks=ROW_TASKS),
     "linear": Entry("linear:LinearModel", "classic:Linear"),
     "transformer": Entry("transformer:TransformerModel", "neural:Transformer", "transformer"),
 }

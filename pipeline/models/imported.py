@@ -1,0 +1,106 @@
+"""A teammate's out-of-fold and test scores, as a run like any other."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pipeline.competitions.labels import class_columns, number_columns, probabilities
+from pipeline.competitions.reading import read_table
+from pipeline.competitions.table import Table, folded, is_unnamed, shown
+from pipeline.errors import UserError
+from pipeline.files import read_json, write_json
+from pipeline.models.base import Model
+from pipeline.paths import Paths
+from pipeline.rows import Index, Prepared, Rows, Scores
+from pipeline.settings.competition import Data
+from pipeline.settings.imported import Imported
+
+
+class ImportedModel(Model[Imported]):
+    """Ids alone cannot say whose rows these are: train, test and new rows may all count from 0.
+
+    So rows are first found among the competition's prepared rows, by id and text.
+    """
+
+    competition: str
+
+    def fit(self, rows: Rows, scratch: Path) -> None:
+        self.competition = next(p.name for p in scratch.parents if (p / "prepared").is_dir())
+        validated = rows.take(np.flatnonzero(rows.frame["fold"] >= 0))
+        if len(validated) >= 50 and np.array_equal(self.score(validated), validated.targets):
+            raise UserError(
+                f"{self.settings.oof} holds the true labels, not scores: "
+                "name the score columns under `columns`"
+            )
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "imported.json", {"competition": self.competition})
+
+    def load(self, folder: Path) -> None:
+        self.competition = read_json(folder / "imported.json")["competition"]
+
+    def score(self, rows: Rows) -> Scores:
+        prepared, settings = Prepared(Paths(self.competition).prepared), self.settings
+        files = {"train": settings.oof, "test": settings.test, "dev": settings.dev}
+        parts = prepared.parts if prepared.folder.is_dir() else []
+        for part in (part for part in parts if (part == "train") == ("fold" in rows.frame)):
+            known = prepared.rows(part)
+            if part == "train":
+                known = known.take(np.flatnonzero(known.frame["fold"] >= 0))
+            if (at := _positions(rows, known)).min() < 0:
+                continue
+            if (name := files[part]) is None:
+                raise UserError(f"{settings.test} has no dev scores: name their file under `dev`")
+            return self._read(Path(name), known.frame["id"], at)
+        raise UserError(
+            f"{settings.test} has scores for the test rows only: "
+            "to answer new rows, delete the imported run and run `dvc repro`"
+        )
+
+    def _read(self, path: Path, ids: pd.Series, wanted: Index) -> Scores:
+        table = read_table(path, Data(task=self.task.kind), self.settings.columns)
+        named = [name for name in table.columns if not is_unnamed(name)]
+        name = table.named(self.settings.id or named[0])
+        if ids.is_unique:
+            at = pd.Index(table.ids(name)).get_indexer(ids.iloc[wanted])
+            if at.min() < 0:
+                missing = shown(ids.iloc[wanted[at.argmin()]])
+                raise UserError(f"{path} has no row for id {missing}: add it, or correct `id`")
+        elif table.stripped(name).tolist() == ids.tolist():
+            at = wanted
+        else:
+            raise UserError(f"{path}: ids repeat here, so list all {len(ids):,} rows in order")
+        columns = self._columns(table, [n for n in named if n != name and folded(n) != "fold"])
+        if self.task.kind == "regression":
+            return number_columns(table.take(at), columns).astype(np.float32)
+        scores = probabilities(table.take(at), columns)
+        if self.task.kind == "multiclass":
+            scores = (scores + 1e-12) / (scores + 1e-12).sum(axis=1, keepdims=True)
+        return scores.astype(np.float32)
+
+    def _columns(self, table: Table, others: list[str]) -> list[str]:
+        labels, width = self.task.labels[-self.task.width :], self.task.width
+        columns = list(self.settings.columns)
+        # Beside a prediction, a column with the target's name holds the truth.
+        if not columns and width == len(others) == 1:
+            columns = others
+        elif not columns and (width > 1 or self.task.kind == "binary"):
+            owners = class_columns(self.task.labels, others)
+            columns = [others[owners.index(label)] for label in labels if owners.count(label) == 1]
+        if len(columns) != width:
+            raise UserError(
+                f"{table.path}: which of {shown(', '.join(others))} hold the scores of "
+                f"{shown(', '.join(labels))}? List {width} under `columns`"
+            )
+        return columns
+
+
+def _positions(rows: Rows, known: Rows) -> Index:
+    """Where each row is among the known ones, or -1. Of equal rows, the first stands for all."""
+    own, theirs = (
+        pd.util.hash_pandas_object(each.frame[["id", *each.text_columns]], index=False).to_numpy()
+        for each in (rows, known)
+    )
+    distinct, first = np.unique(theirs, return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(own)]
