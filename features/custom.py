@@ -1,0 +1,13 @@
+"""Your own features. Each function here whose name has no leading underscore is one.
+
+It gets a frame of strings with the columns `text`, `text2` (in a pair) and each side column
+under its own name, and returns one number per row, NaN where there is none:
+
+    def links(rows: pd.DataFrame) -> pd.Series:
+        return rows["text"].str.count("https?://")
+
+`dvc repro` then gives `custom:links` to every `gbm` run. Return None to skip a competition, for
+example one that lacks a column. A row's value must not depend on the other rows of the frame.
+"""
+
+import pandas as pd  # noqa: F401

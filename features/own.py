@@ -1,0 +1,56 @@
+"""Runs the functions of `features/custom.py`, and checks what they return."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from features import custom
+from features.arrays import Columns, Floats
+from features.errors import InputError
+
+PROBES = 5  # rows that are also computed alone
+
+
+def custom_features(frame: pd.DataFrame) -> Columns:
+    columns = {}
+    for name, function in inspect.getmembers(custom, inspect.isfunction):
+        if function.__module__ != custom.__name__ or name.startswith("_"):
+            continue
+        if (values := _call(function, frame)) is None:
+            continue
+        for row in np.linspace(0, len(frame) - 1, min(PROBES, len(frame)), dtype=int):
+            alone = _call(function, frame.iloc[[row]].reset_index(drop=True))
+            if alone is None or not np.allclose(alone, values[row], equal_nan=True):
+                raise _error(
+                    function,
+                    f"a row gets {values[row]:g} among others and {alone} alone, so test rows "
+                    "would be described unlike training rows: use nothing but the row itself",
+                )
+        columns[name] = values
+    return columns
+
+
+def _error(function: Callable[..., Any], problem: str) -> InputError:
+    return InputError(f"features/custom.py, {function.__name__}(): {problem}")
+
+
+def _call(function: Callable[..., Any], frame: pd.DataFrame) -> Floats | None:
+    try:
+        result = function(frame.copy())
+    except Exception as error:
+        raise _error(
+            function, f"it raised {error!r}; its frame has the columns {', '.join(frame.columns)}"
+        ) from error
+    if result is None:
+        return None
+    if np.shape(result) != (len(frame),):
+        raise _error(
+            function, f"it returned shape {np.shape(result)} for {len(frame)} rows: give one each"
+        )
+    try:
+        return pd.Series(result).to_numpy(np.float32, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise _error(function, f"{error}: return numbers") from error

@@ -1,0 +1,138 @@
+"""How alike the two texts of a pair are, and the stance of the second where it meets the first."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from features.arrays import (
+    Columns,
+    Floats,
+    Ints,
+    edges,
+    family,
+    members,
+    ratio,
+    reduce_pieces,
+    row_sums,
+    values_under,
+)
+from features.cues import STOP
+from features.lexicon import Lexicon, stemmed, weighted
+from features.overlap import CHARACTER_GRAMS, baseline_features
+from features.style import MARKS, SHAPES, WORD, cue_flags, style_features
+from features.tokens import PlacedTokens, Tokens, lengths
+
+LEAD = 60  # the tokens that open a text
+STANCE_CUES = ("negation", "refuting", "hedging", "reporting")
+# Long second texts are few and repeat, so trees would use more of their style to recognise them.
+STYLE = ("words", "mean rarity", "capitalised share", "question mark count", "quote count")
+
+
+def pair_features(tokens: PlacedTokens, left: Ints, right: Ints, lexicon: Lexicon) -> Columns:
+    """A line per pair, whose texts are numbers `left` and `right` among the tokens' texts."""
+    stems = stemmed(tokens)
+    content = stems.matching(WORD) & ~stems.words.is_in(STOP).to_numpy()
+    rarity = lexicon.rarity(stems.words) * np.where(content, 1, 0.1).astype(np.float32)
+    baseline, style = baseline_features(tokens, left, right), style_features(tokens, lexicon)
+    match = _SentenceMatch(tokens, stems, rarity, left, right)
+    letters = (tokens.counts @ ((lengths(tokens.words) + 1) * tokens.matching(WORD)))[left]
+    similarity = _similarity(tokens, stems, rarity, left, right, lexicon) | {
+        "best sentence": match.best,
+        "best sentence's place": match.best_place,
+        "mean sentence": ratio(match.total(match.shares), match.sizes),
+        "2-words share": ratio(baseline["2-words in body"], style["words"][left]),
+        **{
+            f"{n}-characters share": ratio(baseline[f"{n}-characters in body"], letters)
+            for n in CHARACTER_GRAMS[1:]
+        },
+    }
+    return (
+        family("baseline", baseline)
+        | family("similarity", similarity)
+        | family("stance", _stance(tokens, match, left, right))
+        | family("style", {f"first {name}": style[name][left] for name in STYLE})
+        | family("style", {f"second {name}": style[name][right] for name in STYLE})
+    )
+
+
+def _similarity(
+    tokens: Tokens, stems: Tokens, rarity: Floats, left: Ints, right: Ints, lexicon: Lexicon
+) -> Columns:
+    tfidf = weighted(stems.counts, rarity)
+    own = tfidf[left]
+    weights, cells = rarity[own.indices], np.diff(own.indptr)
+
+    def share(found: np.ndarray, of: np.ndarray) -> Floats:
+        return ratio(row_sums(own, of * found), row_sums(own, of))
+
+    theirs = values_under(own, tfidf, right)
+    in_lead = values_under(own, weighted(stems.where(stems.places < LEAD).counts, rarity), right)
+    found = theirs > 0
+    latent = lexicon.latent(stems, tfidf)
+    latent = ratio(latent, np.linalg.norm(latent, axis=1, keepdims=True))
+    columns = {
+        "cosine": row_sums(own, own.data * theirs),
+        "lead cosine": row_sums(own, own.data * in_lead),
+        "latent cosine": (latent[left] * latent[right]).sum(axis=1),
+        "share found": share(found, weights),
+        "share of rare found": share(found, weights**3),
+        "share found in lead": share(in_lead > 0, weights),
+        "share of second found": row_sums(own, theirs**2),
+        "rarity found": row_sums(own, weights * found),
+        "rarity missed": row_sums(own, weights * ~found),
+        "rarest found": reduce_pieces(np.maximum, weights * found, cells),
+        "rarest missed": reduce_pieces(np.maximum, weights * ~found, cells),
+        "most prominent found": reduce_pieces(np.maximum, theirs, cells),
+    }
+    for shape in ("capitalised", "number"):
+        shaped = stems.where(tokens.matching(SHAPES[shape])[tokens.ids]).counts
+        columns[f"{shape} found"] = row_sums(own, weights * (values_under(own, shaped, right) > 0))
+        missed = (values_under(own, shaped, left) > 0) & ~found
+        columns[f"{shape} missed"] = row_sums(own, weights * missed)
+    return columns
+
+
+class _SentenceMatch:
+    """For each pair and each sentence of its second text: the share of the first that it holds."""
+
+    def __init__(
+        self, tokens: PlacedTokens, stems: Tokens, rarity: Floats, left: Ints, right: Ints
+    ) -> None:
+        self.sizes = tokens.sentences_per_text[right]
+        self.sentences = members(tokens.sentences_per_text, right)
+        wanted = weighted(stems.counts, rarity)
+        held: csr_array = stems.regrouped(tokens.sentence_sizes).counts
+        own = wanted[np.repeat(left, self.sizes)]
+        self.shares = row_sums(own, own.data**2 * (values_under(own, held, self.sentences) > 0))
+        self.best = reduce_pieces(np.maximum, self.shares, self.sizes)
+        self.closeness = ratio(self.shares, np.repeat(self.best, self.sizes))
+        place = np.where(self.closeness == 1, np.arange(len(self.shares)), len(self.shares))
+        first = reduce_pieces(np.minimum, place, self.sizes) - edges(self.sizes)[:-1]
+        self.best_place = np.where(self.best > 0, first, -1)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return reduce_pieces(np.add, values, self.sizes)
+
+    def mean(self, of_sentences: np.ndarray) -> Floats:
+        """A mean over the second text's sentences in which those that match count most."""
+        weights = self.closeness**3
+        return ratio(self.total(weights * of_sentences[self.sentences]), self.total(weights))
+
+
+def _stance(tokens: PlacedTokens, match: _SentenceMatch, left: Ints, right: Ints) -> Columns:
+    cues = cue_flags(tokens)
+    flags = {name: cues[name] for name in STANCE_CUES}
+    flags["asking"] = tokens.matching(MARKS["question mark"])
+    columns = {}
+    for name, flag in flags.items():
+        marked = flag[tokens.ids].astype(np.float32)
+        count = reduce_pieces(np.add, marked, tokens.sizes)
+        lead = reduce_pieces(np.add, marked * (tokens.places < LEAD), tokens.sizes)
+        near = match.mean(reduce_pieces(np.add, marked, tokens.sentence_sizes))
+        columns |= {
+            f"{name} in first": count[left],
+            f"{name} share in second": ratio(count, tokens.sizes)[right],
+            f"{name} in lead": lead[right],
+            f"{name} where they match": near,
+            f"{name} mismatch": np.abs(np.minimum(count[left], 1) - np.minimum(near, 1)),
+        }
+    return columns

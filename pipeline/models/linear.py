@@ -1,0 +1,141 @@
+"""Logistic or ridge regression on word and character n-grams, for rows or for tokens."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, log_softmax, softmax
+
+from features.arrays import Floats, Keys, look_up
+from features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
+from features.tokens import PlacedTokens
+from pipeline.files import read_arrays, read_json, write_arrays, write_json
+from pipeline.models.base import Model
+from pipeline.models.lbfgs import Design, minimise
+from pipeline.rows import Rows, Scores
+from pipeline.settings.classic import Linear
+
+MAX_CONDITIONS = 8  # values of a side column under each of which tokens get their own weights
+SMOOTH = 0.3
+
+
+class LinearModel(Model[Linear]):
+    prior: Floats  # (width,) the margins of a line with no n-gram
+    conditions: list[str]
+    tables: dict[str, tuple[Keys, Floats]]  # per block: n-grams, and for each its idf and weights
+
+    def fit(self, rows: Rows, scratch: Path) -> None:
+        self.conditions = self._conditions(rows)
+        tokens = self._tokens(rows)
+        y = tokens.from_characters(rows.targets) if tokens else rows.targets
+        kept, chains = {}, []
+        for name, block in self._blocks(rows, tokens):
+            idf = block.idf(1 if name == "constant" else self.settings.min_count)
+            kept[name] = block.keys[idf > 0], idf[idf > 0]
+            chains.append(block.factors(idf))
+        design = Design(chains)
+        self.prior = self._prior(y)
+        weights, history = minimise(
+            design,
+            partial(self._loss, y),
+            np.broadcast_to(self.prior, y.shape),
+            self._scale(design, y),
+            self.settings.steps,
+        )
+        self.tables = {
+            name: (keys, np.column_stack([idf, part]))
+            for (name, (keys, idf)), part in zip(kept.items(), design.split(weights), strict=True)
+        }
+        lines = max(len(y), 1)
+        self.notes["history"] = [{"step": i, "loss": v / lines} for i, v in enumerate(history)]
+
+    def score(self, rows: Rows) -> Scores:
+        tokens = self._tokens(rows)
+        margins = self.prior
+        for name, block in self._blocks(rows, tokens):
+            table = look_up(*self.tables[name], block.keys)
+            idf, weights = table[:, 0], table[:, 1:]
+            margins = margins + Design([block.factors(idf)]).times(weights[idf > 0])
+        if self.task.kind == "regression":
+            return margins
+        scores = softmax(margins, axis=1) if self.task.kind == "multiclass" else expit(margins)
+        return tokens.to_characters(scores) if tokens else scores
+
+    def save(self, folder: Path) -> None:
+        arrays = {"prior": self.prior}
+        for number, (keys, table) in enumerate(self.tables.values()):
+            arrays |= {f"keys{number}": keys, f"table{number}": table}
+        write_arrays(folder / "linear.safetensors", arrays)
+        about = {"blocks": list(self.tables), "conditions": self.conditions}
+        write_json(folder / "linear.json", about)
+
+    def load(self, folder: Path) -> None:
+        about = read_json(folder / "linear.json")
+        arrays = read_arrays(folder / "linear.safetensors")
+        self.prior, self.conditions = arrays["prior"], about["conditions"]
+        self.tables = {
+            name: (arrays[f"keys{number}"], arrays[f"table{number}"])
+            for number, name in enumerate(about["blocks"])
+        }
+
+    def _tokens(self, rows: Rows) -> PlacedTokens | None:
+        return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
+
+    def _conditions(self, rows: Rows) -> list[str]:
+        """As many of the other columns as cut the rows into no more than a few kinds."""
+        chosen: list[str] = []
+        if self.task.per_character:
+            for column in rows.text_columns[1:] + rows.side_columns:
+                kinds = len(rows.frame[[*chosen, column]].drop_duplicates())
+                if kinds <= MAX_CONDITIONS:
+                    chosen.append(column)
+        return chosen
+
+    def _blocks(self, rows: Rows, tokens: PlacedTokens | None) -> Blocks:
+        frame, words, characters = rows.frame, self.settings.words, self.settings.characters
+        row_of = np.repeat(np.arange(len(rows)), tokens.sizes if tokens else 1)
+        constant = Block.of(np.zeros(1, np.uint64), np.ones(1, np.int64))
+        yield "constant", constant.for_lines(np.zeros_like(row_of))
+        if tokens:
+            yield from token_blocks(tokens, words, characters, frame[self.conditions])
+        elif self.task.pair:
+            yield from pair_blocks(frame["text"], frame["text2"])
+        for column in rows.text_columns[1 if tokens else 0 :] + rows.side_columns:
+            longest = (words, characters) if column in rows.text_columns else (1, 0)
+            for name, block in text_blocks(frame[column], *longest):
+                yield f"{column} {name}", block.for_lines(row_of)
+
+    def _prior(self, y: Floats) -> Floats:
+        total = y.sum(axis=0, dtype=np.float64)
+        if self.task.kind == "regression":
+            return (total / max(len(y), 1)).astype(np.float32)
+        # Half a row more of each class keeps one that is absent from the fold finite.
+        others = 1 if self.task.kind == "multiclass" else len(y) - total + 0.5
+        return np.log((total + 0.5) / others).astype(np.float32)
+
+    def _scale(self, design: Design, y: Floats) -> Floats:
+        """(n-grams, width) how large each weight may grow for the same penalty.
+
+        As in Wang and Manning's NBSVM, n-grams that lean to one class are given more room.
+        """
+        inside = design.transposed_times(y)
+        room = np.ones_like(inside)
+        if self.task.kind != "regression" and self.settings.bayes:
+            outside = design.transposed_times(1 - y)
+            share = (y.sum(axis=0, dtype=np.float64) + 0.5) / (len(y) + 1)
+            lean = np.log((inside + SMOOTH * share) / (outside + SMOOTH * (1 - share)))
+            lean = np.abs(lean - np.log(share / (1 - share))).astype(np.float32)
+            room += self.settings.bayes * (lean - 1)
+        return room * np.float32(np.sqrt(self.settings.strength))
+
+    def _loss(self, y: Floats, margins: Floats) -> tuple[float, Floats]:
+        if self.task.kind == "regression":
+            slopes = margins - y
+            losses = slopes**2 / 2
+        elif self.task.kind == "multiclass":
+            logs = log_softmax(margins, axis=1)
+            losses, slopes = -y * logs, np.exp(logs) - y
+        else:
+            softplus = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
+            losses, slopes = softplus - y * margins, np.exp(margins - softplus) - y
+        return float(losses.sum(dtype=np.float64)), slopes
