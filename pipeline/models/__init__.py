@@ -37,4 +37,8 @@ MODELS = {
     "imported": Entry("imported:ImportedModel", "imported:Imported", tasks=ROW_TASKS),
     "linear": Entry("linear:LinearModel", "classic:Linear"),
     "transformer": Entry("transformer:TransformerModel", "neural:Transformer", "transformer"),
+    "birnn": Entry("birnn:BiRnnModel", "recurrent:BiRnn", "birnn", ROW_TASKS),
+    "reader": Entry("attentive_reader:ReaderModel", "recurrent:Reader", "reader", ROW_TASKS),
+    "bimpm": Entry("bimpm:BimpmModel", "recurrent:Bimpm", "bimpm", ROW_TASKS, pairs_only=True),
+    "lstm-gru": Entry("lstm_gru:LstmGruModel", "recurrent:LstmGru", "lstm_gru", ROW_TASKS),
 }

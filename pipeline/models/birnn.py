@@ -1,0 +1,41 @@
+"""Bidirectional encoders whose final states are classified (Zeng, Zhou and Xu, section 3.1)."""
+
+import torch
+from torch import Tensor
+
+from pipeline.neural.recurrent import RecurrentModel
+from pipeline.neural.rnn import BiRNN
+from pipeline.neural.word_network import Extractor, Texts
+from pipeline.settings.recurrent import BiRnn
+
+
+class Concatenated(Extractor):
+    reading = "joined"
+
+    def __init__(self, inputs: int, settings: BiRnn) -> None:
+        super().__init__()
+        self.size = 2 * settings.hidden
+        self.rnn = BiRNN(settings.cell, inputs, settings.hidden)
+
+    def forward(self, texts: Texts) -> tuple[Tensor, None]:
+        return self.rnn(*texts.main).final, None
+
+
+class Separate(Extractor):
+    def __init__(self, inputs: int, settings: BiRnn) -> None:
+        super().__init__()
+        self.size, self.conditional = 4 * settings.hidden, settings.encoding == "conditional"
+        self.reading = "apart" if self.conditional else "shared"
+        self.lead = BiRNN(settings.cell, inputs, settings.hidden)
+        self.main = BiRNN(settings.cell, inputs, settings.hidden)
+
+    def forward(self, texts: Texts) -> tuple[Tensor, None]:
+        lead = self.lead(*texts.lead).final
+        main = self.main(*texts.main, lead if self.conditional else None).final
+        return torch.cat([lead, main.index_select(0, texts.owner)], 1), None
+
+
+class BiRnnModel(RecurrentModel[BiRnn]):
+    def extractor(self, inputs: int) -> Extractor:
+        kind = Concatenated if self.settings.encoding == "concatenated" else Separate
+        return kind(inputs, self.settings)

@@ -1,0 +1,138 @@
+"""A model over word vectors. A family only names its `Extractor`."""
+
+from abc import abstractmethod
+from collections import Counter
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from pipeline.errors import UserError
+from pipeline.files import digest, read_json, write_json
+from pipeline.neural import loop
+from pipeline.neural.lexicon import lexicon
+from pipeline.neural.model import NeuralModel
+from pipeline.neural.step import Step
+from pipeline.neural.word_examples import WordExamples
+from pipeline.neural.word_network import Extractor, WordNetwork
+from pipeline.rows import Rows, Scores
+from pipeline.settings.recurrent import Recurrent
+
+Settings = TypeVar("Settings", bound=Recurrent)
+SETUP = "words.json"
+PROBES = 100  # words whose vectors must be at prediction what they were in training
+SHOWN = 4  # examples of attention for the report
+SCORING_TOKENS = 16384  # each time step has a fixed cost, which large batches spread
+
+
+class RecurrentModel(NeuralModel[Settings]):
+    """Fixed vectors are not saved: they are read from `vectors`, so that new words get theirs."""
+
+    @abstractmethod
+    def extractor(self, inputs: int) -> Extractor:
+        """The architecture, for word vectors of size `inputs`."""
+
+    def _build(self, trained: list[str], features: int) -> WordNetwork:
+        settings = self.settings
+        size = lexicon(settings.vectors, settings.combine).size
+        self.trained = {word: place for place, word in enumerate(trained, 1)}
+        self.network = WordNetwork(
+            self.extractor(size),
+            (len(trained) + 1, size) if trained else None,
+            features,
+            settings.classifier_hidden,
+            settings.dropout,
+            self.task.width,
+        )
+        return self.network
+
+    def new_network(self, rows: Rows) -> WordNetwork:
+        settings, examples = self.settings, WordExamples(rows, self.settings, "apart")
+        counts: Counter[str] = Counter()
+        for word, count in examples.counts.items():
+            counts[word.lower()] += count
+        self.probes = [word for word, _ in counts.most_common(PROBES)]
+        self.notes["truncated"] = float(np.mean(examples.lead.cut + examples.main.cut > 0))
+        if settings.vectors:
+            self.notes["coverage"] = examples.coverage()["text"]
+        trains = settings.train_vectors or not settings.vectors
+        trained = [word for word, count in counts.items() if count > 1] if trains else []
+        values = rows.features.values if settings.features and rows.features else None
+        network = self._build(trained, 0 if values is None else values.shape[1])
+        if network.features is not None and values is not None:
+            network.features.fit(values)
+        return network
+
+    def _fingerprint(self) -> str:
+        words = lexicon(self.settings.vectors, self.settings.combine)
+        places = words.index(self.probes)
+        return digest(words.table[places].tolist())
+
+    def save_setup(self, folder: Path) -> None:
+        features = 0 if self.network.features is None else len(self.network.features.mean)
+        setup = {"trained": list(self.trained), "features": features, "probes": self.probes}
+        write_json(folder / SETUP, {**setup, "fingerprint": self._fingerprint()})
+
+    def saved_network(self, folder: Path) -> WordNetwork:
+        setup = read_json(folder / SETUP)
+        self.probes = setup["probes"]
+        if self._fingerprint() != setup["fingerprint"]:
+            raise UserError(
+                f"{', '.join(self.settings.vectors)}: these are not the word vectors that the "
+                "model was trained with. Put the original back, or train the run again"
+            )
+        return self._build(setup["trained"], setup["features"])
+
+    def encode(self, rows: Rows) -> WordExamples:
+        examples = WordExamples(rows, self.settings, self.network.extractor.reading)
+        examples.train_words(self.trained)
+        return examples
+
+    def fit(self, rows: Rows, scratch: Path) -> None:
+        """As the base class's, but with the examples' own bundled batches."""
+        torch.manual_seed(self.seed)
+        random, settings = np.random.default_rng(self.seed), self.settings
+        self._assemble(self.new_network(rows))
+        rows, judge = self._set_aside(rows, random) if settings.choose_epoch else (rows, None)
+        self.learner.objective.centre(rows.targets)
+        examples = self.encode(rows)
+        epochs = [
+            examples.training_batches(self._draw(rows, examples, random), random)
+            for _ in range(settings.epochs)
+        ]
+        step = Step(self.learner, settings, self.rate_factor, None)
+        state = loop.train(step, examples, epochs, scratch, judge)
+        device = self.learner.device
+        self.notes |= {
+            "history": state.history,
+            "epoch_scores": state.epoch_scores,
+            "device": f"{device.kind}, {device.precision}, padded",
+        }
+        if shown := self._attention(examples):
+            self.notes["attention"] = shown
+
+    def score(self, rows: Rows) -> Scores:
+        return loop.score(self.learner, self.encode(rows), SCORING_TOKENS)
+
+    @torch.no_grad()
+    def _attention(self, examples: WordExamples) -> list[dict[str, Any]]:
+        """A few training rows with different targets: the lead, and weights over the words."""
+        rows = examples.rows
+        index = np.unique(rows.targets[examples.row], return_index=True, axis=0)[1][-SHOWN:]
+        self.learner.eval()
+        weights = self.network.extract(self.learner.tensors(examples.batch(index)))[1]
+        if weights is None:
+            return []
+        sequences, owner = examples.sequences(index)
+        ids, lengths = (part[owner] for part in sequences["main"])
+        return [
+            {
+                "text": rows.frame["text"].iat[row],
+                "tokens": [examples.words[word] for word in line[:length]],
+                "weights": [round(share, 5) for share in shares[:length].tolist()],
+            }
+            for row, line, length, shares in zip(
+                examples.row[index], ids, lengths, weights, strict=True
+            )
+        ]
