@@ -93,6 +93,12 @@ stages:
         - work/${key}/levels
         - work/${key}/blend
         - pipeline/report
+        - pipeline/scoring
         - pipeline/stages/report.py
+      outs:
+        - reports/${key}/index.html: {persist: true}
+        - reports/${key}/wrong-labels.csv: {persist: true}
+      plots:
+        - reports/${key}/plots: {persist: true, x: x, y: y}
       metrics:
         - reports/${key}/metrics.json: {persist: true, cache: false}

@@ -1,0 +1,96 @@
+"""What the earlier stages left, loaded once for every part of the report."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pipeline.files import read_arrays
+from pipeline.params import Params
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.rows import Index, Prepared, Rows, Scores
+from pipeline.scoring.blend import Blend, saved_answers, saved_summary
+from pipeline.scoring.calibration import probabilities
+from pipeline.scoring.definition import as_array
+from pipeline.scoring.metrics import metric_named
+from pipeline.scoring.mix import Mixer
+from pipeline.scoring.nested import CELLS, Fitter, validated
+from pipeline.scoring.sample import Sample, at_most
+from pipeline.settings.blend import Blending
+
+UNITS = 100_000  # enough for any curve
+
+
+class Evidence:
+    """`rows` are the validated training rows; `answers`, `z` and `p` are the nested blend's."""
+
+    def __init__(self, params: Params, name: str) -> None:
+        self.name, self.paths, self.competition = name, Paths(name), params.competition(name)
+        self.runs = params.runs_of(name)
+        self.results = {run: RunResult.of(run, entry) for run, entry in self.runs.items()}
+        self.summary, self.blend = saved_summary(self.paths.blend), Blend.load(self.paths.blend)
+        self.prepared = Prepared(self.paths.prepared)
+        self.task, self.metric = self.prepared.task, metric_named(self.summary["metric"])
+        self.train = self.prepared.rows("train")
+        self.test = self.prepared.rows("test").unlabelled()
+        index = validated(self.train, self.prepared.scored)
+        self.rows: Rows = self.train.take(index)
+        units = self.train.units(index)
+        scores = {run: self.results[run].scores["train"][units] for run in self.summary["runs"]}
+        self.sample = Sample.of(self.rows, scores)
+        self.answers = as_array(saved_answers(self.paths.blend, "train"))
+        self.z = read_arrays(self.paths.blend / "logits.safetensors")["train"].astype(float)
+        self.p = probabilities(self.task.kind, self.z)
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The scored runs: the heaviest in the blend first, then the best."""
+        scores, weights = self.summary["runs"], self.summary["weights"]
+        return sorted(scores, key=lambda run: (-weights[run], -self.metric.sign * scores[run]))
+
+    @cached_property
+    def by_run(self) -> dict[str, Scores]:
+        """Each run's calibrated probabilities or values, (units, width)."""
+        kind, members = self.task.kind, Mixer(self.sample, Blending()).members
+        return {
+            run: probabilities(kind, members[run].logits(kind, scores)).astype(np.float32)
+            for run, scores in self.sample.scores.items()
+        }
+
+    @cached_property
+    def some(self) -> Index:
+        """A bounded number of units, at random."""
+        return at_most(len(self.z), UNITS)
+
+    @cached_property
+    def some_rows(self) -> Index:
+        """A bounded number of whole rows, at random."""
+        return at_most(len(self.rows), len(self.rows) * CELLS // max(self.z.size, 1) + 1)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """A name for each column of scores."""
+        return ["marked"] if self.task.per_character else list(self.task.labels[-self.task.width :])
+
+    @cached_property
+    def commonest(self) -> list[int]:
+        return np.argsort(-self.sample.y.sum(0), kind="stable").tolist()
+
+    @cached_property
+    def blind(self) -> float:
+        """The score of the best answer that takes no notice of the text."""
+        sample = self.sample.take(self.some_rows)
+        flat = np.full_like(sample.y, sample.y.mean(0) if len(sample.y) else 0)
+        sample = Sample(self.task, {"flat": flat}, sample.words, sample.y, sample.truth)
+        blend = Fitter(sample, np.arange(len(sample.truth)), self.metric, Blending()).fit(["flat"])
+        answers = as_array(blend.decision(blend.mix(sample.scores), sample))
+        return self.metric.measure(sample.truth, answers, self.task)
+
+    def score_on(self, index: Index) -> float:
+        return self.metric.measure(self.sample.truth[index], self.answers[index], self.task)
+
+    def noted(self, run: str, note: str) -> list[Any]:
+        """A note from each of the run's jobs that has it."""
+        notes = (job["notes"].get(note) for job in self.results[run].jobs)
+        return [found for found in notes if found is not None]

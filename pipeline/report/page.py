@@ -1,0 +1,113 @@
+"""Gathers the report's parts into `index.html`, which has no script and loads nothing."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from pipeline.files import replacing
+from pipeline.report import advice, curves, highlights, mistakes, runs
+from pipeline.report.charts import Axis
+from pipeline.report.checks import checks
+from pipeline.report.evidence import Evidence
+from pipeline.report.plots import write_plots
+from pipeline.report.sheets import write_sheet
+from pipeline.report.slices import slices
+from pipeline.scoring.calibration import probabilities
+from pipeline.scoring.decisions import Labels
+from pipeline.scoring.decoding import Spans
+
+
+def write_report(e: Evidence, figures: dict[str, Any]) -> list[str]:
+    """Write the page, its sheet and the plots. Returns the alarms."""
+    folder, errors, found = e.paths.reports, mistakes.Mistakes(e), checks(e.train, e.test)
+    charts, alarms = curves.charts(e), list(advice.alarms(e, found))
+    doubtful, confident = errors.doubtful(mistakes.SAVED), errors.confident()
+    shown = [case for cases in confident.values() for case in cases]
+    parts: dict[str, Any] = {
+        "runs": runs.table(e),
+        "likeness": runs.likeness(e),
+        "classes": curves.classes(e),
+        "slices": slices(e),
+        "doubtful": errors.doubtful_count,
+    }
+    folds = np.concatenate([e.summary["folds"], *e.summary["run_folds"].values()])
+    page = _render(
+        **parts,
+        e=e,
+        figures=figures,
+        submission=Path(os.path.relpath(e.competition.submission, folder)).as_posix(),
+        decision=_decision(e),
+        alarms=alarms,
+        steps=list(advice.next_steps(e, **parts)),
+        fold_axis=Axis(folds[np.isfinite(folds)], 6, 134),
+        charts=charts.values(),
+        confusion=curves.confusion(e),
+        learning=runs.learning(e),
+        importance=runs.importance(e),
+        confident=confident,
+        disagreements=errors.disagreements(),
+        doubts=[case for case in doubtful[:50] if case not in shown][: mistakes.SHOWN],
+        saved=len(doubtful),
+        passages=highlights.passages(e),
+        attention=highlights.attention(e),
+        checks=found,
+        shifted=(found.adversarial or 0) > advice.SHIFTED,
+    )
+    write_sheet(mistakes.sheet(doubtful, e), folder / "wrong-labels.csv")
+    write_plots(e, charts, folder / "plots")
+    with replacing(folder / "index.html") as draft:
+        draft.write_text(page, encoding="utf-8")
+    return alarms
+
+
+def _decision(e: Evidence) -> str:
+    """The decision step, in words."""
+    step = e.blend.decision
+    if isinstance(step, Spans):
+        return (
+            f"Words above {probabilities('binary', np.array(step.threshold)):.2f} form spans, "
+            f"across gaps of up to {step.gap} words, "
+            f"{'' if step.cross_lines else 'within one line, '}"
+            f"kept from {max(step.min_length, 1)} characters."
+        )
+    if not isinstance(step, Labels):
+        return ""
+    offsets = np.array(step.offsets)
+    multiclass = e.task.kind == "multiclass"
+    values = offsets if multiclass else probabilities("binary", -offsets)
+    if len(values) == 1:
+        return f"The threshold is {values[0]:.2f}."
+    each = ", ".join(f"{_clip(e.columns[c])} {values[c]:.2f}" for c in sorted(e.commonest[:12]))
+    return f"{'Offsets to the logits' if multiclass else 'Thresholds'}: {each}."
+
+
+def _clip(text: object, length: int = 40) -> str:
+    """All of the user's strings pass through here, which is what bounds the page's size."""
+    return str(text)[:length] + "…" * (len(str(text)) > length)
+
+
+def _number(value: float | None, form: str = ".4f") -> str:
+    if value is None or not math.isfinite(value):
+        return "–"
+    return format(value, ",.0f" if abs(value) >= 1000 else form).replace("-", "−")
+
+
+def _duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds < 120 else ("min", 60) if seconds < 7200 else ("h", 3600)
+    return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
+
+
+def _render(**context: Any) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"clip": _clip, "number": _number, "duration": _duration}
+    return templates.get_template("page.html").render(context)

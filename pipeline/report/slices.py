@@ -1,0 +1,71 @@
+"""The blend's score on parts of the rows: by length, and by side column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipeline.report.evidence import Evidence
+from pipeline.rows import SIDE
+
+COLUMNS, VALUES, SHOWN = 6, 100, 6  # side columns; commonest values scored in each; worst shown
+LEAST = 20  # rows in a slice
+
+
+@dataclass(frozen=True)
+class Slice:
+    name: str
+    rows: int
+    score: float
+    shortfall: float  # how much worse than all rows
+    weak: bool  # by more than chance would explain
+
+
+def _quantiles(values: pd.Series) -> pd.Series:
+    """Ranges that hold about equally many rows, in order."""
+    count = min(5, max(len(values) // LEAST, 1))
+    bins = np.ceil(values.rank(method="max", pct=True) * count)
+    ends = values.groupby(bins).agg(["min", "max"])
+    names = {
+        n: f"{low:,.10g}" + f" to {high:,.10g}" * (low < high) for n, low, high in ends.itertuples()
+    }
+    ordered = pd.CategoricalDtype(list(dict.fromkeys([*names.values(), ""])), ordered=True)
+    return bins.map(names).fillna("").astype(ordered)
+
+
+def _cuts(e: Evidence) -> Iterator[tuple[str, pd.Series]]:
+    frame = e.rows.frame.iloc[e.some_rows]
+    names = dict(zip(e.rows.text_columns, e.competition.data.text, strict=False))
+    for column in e.rows.text_columns:
+        lengths = frame[column].str.len().astype(float)
+        yield f"characters in {names.get(column, column)}", _quantiles(lengths)
+    for column in e.rows.side_columns[:COLUMNS]:
+        values = frame[column].astype(str)
+        numbers = pd.to_numeric(values, errors="coerce")
+        numeric = numbers.nunique() > 12 and (np.isfinite(numbers) | (values == "")).all()
+        yield column.removeprefix(SIDE), _quantiles(numbers) if numeric else values
+
+
+def slices(e: Evidence) -> dict[str, list[Slice]]:
+    overall, (low, high) = e.score_on(e.some_rows), e.summary["interval"]
+    found = {}
+    for title, values in _cuts(e):
+        sizes, each = values.value_counts(), []
+        large = values.isin(sizes[sizes >= LEAST].index[:VALUES])
+        for value, members in values[large].groupby(values[large], observed=True):
+            index = members.index.to_numpy()
+            one_class = e.task.kind == "binary" and np.ptp(e.sample.truth[index]) == 0
+            if one_class and e.metric.name not in ("accuracy", "log-loss"):
+                continue  # F1 and AUC say nothing there
+            score = e.score_on(index)
+            shortfall = e.metric.sign * (overall - score)
+            # Three standard errors, since many slices are looked at.
+            chance = 0.75 * (high - low) * np.sqrt(max(len(e.rows) / len(index) - 1, 0))
+            rows = round(len(index) * len(e.rows) / len(e.some_rows))
+            each.append(Slice(str(value) or "(empty)", rows, score, shortfall, shortfall > chance))
+        if values.dtype != "category":
+            each = sorted(each, key=lambda s: -s.shortfall * np.sqrt(s.rows))[:SHOWN]
+        if len(each) > 1:
+            found[title] = each
+    return found
