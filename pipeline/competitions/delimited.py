@@ -1,6 +1,7 @@
 """Comma-, semicolon- and tab-separated files: where the table starts, and its records."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pipeline.errors import UserError
 from pipeline.settings.competition import Data
 
 Record = tuple[int, int, list[str]]  # row, line, cells
-USUAL_NAMES = ("id", "text", "label", "target")
+USUAL_NAME = re.compile(r"(\w+_)?(id|text|label|target)|qid|prediction")
 NO_QUOTES = "if quotation marks are plain text here, pass --no-quotes (key `data.quotes: false`)"
 
 
@@ -52,14 +53,16 @@ def _shape(head: list[str], delimiter: str, data: Data, expected: Collection[str
     usual = [
         i
         for i in list(filled)[:10]
-        if set(USUAL_NAMES) & set(filled[i])
+        if any(map(USUAL_NAME.fullmatch, filled[i]))
         and (len(filled[i]) > 1 or width == 1)
         and all(len(name) < 40 and not name[0].isdigit() for name in filled[i])
     ]
     header = next(chain(named, usual, full, filled))
     body = [records[i] for i in filled if i >= header]
     fitting = sum(len(cells) == len(body[0]) for cells in body) / len(filled)
-    padded = all(len(cells) > 1 and cells[1].startswith(" ") for cells in body) and len(body) > 1
+    # Some writers pad only the cells that need no quotes.
+    unquoted = [c for cells in body for c in cells[1:] if c and not set(c) & {delimiter, *'"\r\n'}]
+    padded = len(unquoted) >= len(body[0]) and all(cell.startswith(" ") for cell in unquoted)
     fit = (bool(named or usual), len(body[0]) > 1 and fitting > 0.3, fitting, -header)
     return Shape(delimiter, header, fit, padded)
 

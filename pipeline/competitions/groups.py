@@ -9,6 +9,7 @@ import pandas as pd
 from pipeline.competitions.table import Table, flags, strings, to_numbers
 from pipeline.rows import Index
 
+SPACING = "[\\s\u00a0]{2,}|[\t\r\n\u00a0]"
 UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
 
 
@@ -20,7 +21,7 @@ def value_codes(cells: pd.Series) -> Index:
 def text_codes(texts: pd.Series) -> Index:
     """Texts that differ only in case and spacing are the same text to most models."""
     codes, distinct = pd.factorize(texts)
-    plain = strings(distinct).str.lower().str.replace(r"\s{2,}|[\t\r\n]", " ", regex=True)
+    plain = strings(distinct).str.lower().str.replace(SPACING, " ", regex=True)
     return value_codes(plain.str.strip())[codes]
 
 

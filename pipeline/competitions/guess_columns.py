@@ -58,16 +58,22 @@ class Look:
         return self.filled > 0.8 and self.prose >= min(4, max(1.5, 0.4 * main.prose))
 
 
-def splits_train_from_test(train: pd.Series, test: pd.Series) -> bool:
+def splits(train: Table, test: Table, name: str) -> bool:
     """Whether the values repeat in train, and yet the test rows have none of them.
 
     If rows were split at random, a test value would be known as often as a training value repeats.
     """
-    known, new = train[train != ""], test[test != ""].unique()
+    known, new = (cells[cells != ""] for cells in (train.stripped(name), test.stripped(name)))
     repeats = flags(known.duplicated(keep=False)).sum() / len(train)
     if repeats < 0.3 or known.nunique() < 2 or known.isin(new).any():
         return False
-    return bool((1 - repeats * len(train) / len(known)) ** len(new) < SURE)
+    return bool((1 - repeats * len(train) / len(known)) ** new.nunique() < SURE)
+
+
+def mirrors(table: Table, name: str, other: str) -> bool:
+    """Whether two columns are the same but for their spelling, as `label` and `label_text` are."""
+    pairs = table.frame[[name, other]].drop_duplicates()
+    return bool(pairs[name].is_unique and pairs[other].is_unique and len(pairs) < len(table) / 2)
 
 
 def why_no_feature(train: Table, test: Table, name: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pipeline.competitions import labels, limits, spans
 from pipeline.competitions.guess_columns import spread
@@ -27,15 +28,33 @@ def offset_columns(names: Sequence[str]) -> list[str]:
     return [found[0][0], found[1][0]] if all(len(each) == 1 for each in found) else []
 
 
-def numeric(cells: pd.Series) -> "np.typing.NDArray[np.float64]":
+def numeric(cells: pd.Series) -> NDArray[np.float64]:
     return to_numbers(with_points(cells, decimal_mark(cells)))
 
 
+def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
+    """What one column of targets could be, the likeliest first."""
+    values = cells[cells != ""]
+    distinct, numbers = len(set(map(labels.plain, values.unique()))), numeric(values)
+    if distinct <= 2:
+        return ["binary", "multiclass"]
+    if np.mean(numbers % 1 > 0) > 0.1:
+        return ["regression", "multiclass"] if distinct <= 20 else ["regression"]
+    if np.isnan(numbers).mean() < 0.5 and distinct <= max(20, 0.1 * len(values)):
+        return ["multiclass", "regression"]
+    if np.mean([spans.parse(cell, "characters") is not None for cell in spread(values)]) > 0.9:
+        return ["spans" if np.isnan(numbers).mean() > 0.5 else "regression", "multiclass"]
+    for column in texts:
+        inside = [cell in text for cell, text in zip(spread(cells), spread(column), strict=True)]
+        if np.mean(inside) > 0.9 and distinct > 0.1 * len(values):
+            return ["substring", "multiclass"]
+    return ["multiclass"]
+
+
 def kind_of(
-    table: Table, target: Sequence[str], texts: pd.Series | None, metric: Metric | None
+    table: Table, target: Sequence[str], texts: Sequence[pd.Series], metric: Metric | None
 ) -> str:
     """What the values look like, among the kinds that the metric suits where it suits any."""
-    cells = table.stripped(target[0])
     if len(target) == 2 and offset_columns(target):
         kinds = ["spans", "substring", "regression"]
     elif len(target) > 1:
@@ -44,25 +63,13 @@ def kind_of(
         if (marks >= 0).all() and (marks.sum(axis=1) == 1).all():
             kinds.insert(int(metric is not None and metric.name == "auc"), "multiclass")
     else:
-        values = cells[cells != ""]
-        distinct, numbers = len(set(map(labels.plain, values.unique()))), numeric(values)
-        kinds = ["binary", "multiclass"] if distinct <= 2 else ["multiclass"]
-        if distinct > 2 and (numbers != np.round(numbers))[~np.isnan(numbers)].sum() > 0.1 * len(
-            values
-        ):
-            kinds = ["regression", *kinds] if distinct <= 20 else ["regression"]
-        elif distinct > 2 and texts is not None and np.isnan(numbers).any():
-            inside = [a in text for a, text in zip(spread(cells), spread(texts), strict=True)]
-            if (
-                np.mean([spans.parse(cell, "characters") is not None for cell in spread(cells)])
-                > 0.9
-            ):
-                kinds.insert(0, "spans")
-            elif np.mean(inside) > 0.9 and distinct > 0.1 * len(values):
-                kinds.insert(0, "substring")
-        # A metric of one of these kinds says what the column is; a bad cell is then pointed at.
-        if metric and len(metric.tasks) == 1 and metric.tasks[0] != "multiclass":
-            kinds.extend(set(metric.tasks) - {"binary", "multilabel"})
+        cells = table.stripped(target[0])
+        kinds = _kinds(cells, texts)
+        # Where the metric says what the column is, a cell that does not fit is pointed at later.
+        if metric and metric.tasks in (("spans",), ("substring",)) and "binary" not in kinds:
+            kinds.append(metric.tasks[0])
+        if not np.isnan(numeric(cells)).all():
+            kinds.append("regression")
     return next((kind for kind in kinds if metric and kind in metric.tasks), kinds[0])
 
 
@@ -90,7 +97,7 @@ def classes_in(table: Table, name: str) -> pd.Series:
     found: dict[str, str] = {}
     for label in counts.index:
         usual = found.setdefault(labels.plain(label), label)
-        if usual != label and label.casefold() == usual.casefold():
+        if usual.casefold() == label.casefold() and usual != label:
             fix = f"where other rows have {shown(usual)}: list the true classes with --labels"
             table.refuse(cells == label, name, fix)
     whole = {label: labels.plain(label) for label in counts.index}

@@ -18,6 +18,8 @@ YES_NO = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
 def plain(label: str) -> str:
     """Spreadsheets and pandas turn true into TRUE and 1 into 1.0. 007 is left alone."""
+    if re.fullmatch(r"-?\d(\.\d+)?E\+0\d", label) and float(label).is_integer():
+        return str(int(float(label)))
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded(label))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 # Function words, without those that are also common words or slang on the other side.
 ENGLISH = (
@@ -22,7 +23,7 @@ def is_english(texts: Sequence[str]) -> bool:
     english, other = set(ENGLISH.split()), set(OTHER.split())
     foreign = telling = words = count = 0
     for text in texts:
-        tokens = re.findall(r"[^\W\d_]+", text[:1000].lower())
+        tokens = re.findall(r"[^\W\d_]+", normalize("NFC", text[:1000]).lower())
         if not (letters := "".join(tokens)):
             continue
         ours = sum(token in english and token not in NEUTRAL for token in tokens)

@@ -4,16 +4,15 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pipeline.competitions import fnc, propaganda
+from pipeline.competitions.guess_roles import Keys
 from pipeline.competitions.guess_table import TableGuess
 from pipeline.competitions.reading import FORMS, stem_and_form
 from pipeline.competitions.sources import files_in
 from pipeline.errors import UserError
 from pipeline.settings.competition import Data
 
-Keys = dict[str, Any]
 ANSWER_WORDS = {"labels", "label", "targets", "solution", "solutions", "answers", "y"}
 
 
@@ -104,7 +103,9 @@ def _table(
         for name in ("encoding", "delimiter", "quotes", "decimal")
         if name in given
     }
-    guess = TableGuess(folder, files, Data(task="binary", **how), metric, given, validation)
+    guess = TableGuess(
+        folder, files, Data(task="binary", **how), {**given, "metric": metric}, validation
+    )
     tabs = files["sample"] and stem_and_form(Path(files["sample"]))[1] == ".tsv"
     metric, data, validation = guess.keys()
     return Recognised(metric, data, validation, ".tsv" if tabs else ".csv", tuple(guess.notes))

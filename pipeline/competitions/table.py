@@ -1,9 +1,11 @@
 """Cells as typed, with the place that each came from, so that an error can point at it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,14 +14,16 @@ from numpy.typing import NDArray
 from pipeline.errors import UserError, nearest
 from pipeline.rows import Index
 
-COMMA_NUMBER = r"[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*),\d+(?:[eE][-+]?\d+)?"  # 0,5 or 1.234,5
+TOTALS = ("total", "totals", "grand total", "sum")
+GROUPING = "[. \u00a0\u202f]"  # of thousands, beside a decimal comma
+COMMA_NUMBER = r"[-+]?(?:\d{1,3}(?:" + GROUPING + r"\d{3})+|\d*),\d+(?:[eE][-+]?\d+)?"  # 1.234,5
 POINT_NUMBER = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"  # 1,234 or 1,234.5
 POINT_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+"
 
 
 def folded(name: str) -> str:
     """Column names match whatever their case and spacing."""
-    return " ".join(name.casefold().split())
+    return " ".join(normalize("NFC", name).casefold().split())
 
 
 def is_unnamed(name: str) -> bool:
@@ -45,22 +49,31 @@ def flags(values: Any) -> NDArray[np.bool_]:
     return np.asarray(values, dtype=bool)
 
 
+def composed(cells: pd.Series) -> pd.Series:
+    """Stripped, and with accents joined to their letters: macOS stores them apart."""
+    codes, distinct = pd.factorize(cells.str.strip())
+    return strings(strings([normalize("NFC", cell) for cell in distinct]).array.take(codes))
+
+
+def _spellings(cells: pd.Series) -> list[NDArray[np.bool_]]:
+    """Which cells could be numbers with a decimal comma, and which with commas for grouping."""
+    return [flags(cells.str.fullmatch(form)) for form in (COMMA_NUMBER, POINT_NUMBER)]
+
+
 def decimal_mark(cells: pd.Series) -> str | None:
     """The decimal mark that some stripped cells prove, if they prove one."""
-    comma, point = (flags(cells.str.fullmatch(form)) for form in (COMMA_NUMBER, POINT_NUMBER))
+    comma, point = _spellings(cells)
     if (comma & ~point).any():
         return ","
     return "." if (point & ~comma).any() else None
 
 
 def with_points(cells: pd.Series, mark: str | None) -> pd.Series:
-    """Numbers respelt with a decimal point and no grouping. Other cells stay as they are."""
-    if mark is None:
-        return cells
-    if mark == ".":
-        return cells.mask(cells.str.fullmatch(POINT_NUMBER), cells.str.replace(",", ""))
-    plain = cells.str.replace(".", "", regex=False).str.replace(",", ".")
-    return cells.mask(cells.str.fullmatch(COMMA_NUMBER), plain)
+    """Numbers respelt with a decimal point and no grouping. Without a mark, 1,234 stays."""
+    comma, point = _spellings(cells)
+    comma, point = comma & (~point | (mark == ",")), point & (~comma | (mark == "."))
+    respelt = cells.str.replace(GROUPING, "", regex=True).str.replace(",", ".")
+    return cells.mask(comma, respelt).mask(point, cells.str.replace(",", ""))
 
 
 def to_numbers(cells: pd.Series) -> NDArray[np.float64]:
@@ -90,7 +103,10 @@ class Table:
         """The file's own spelling of a column."""
         if name in self.columns:
             return name
-        return next((own for own in self.columns if folded(own) == folded(name)), None)
+        for form in (folded, lambda name: re.sub("[ _]", "", folded(name))):
+            if own := next((own for own in self.columns if form(own) == form(name)), None):
+                return own
+        return None
 
     def named(self, name: str) -> str:
         own = self.find(name)
@@ -121,9 +137,15 @@ class Table:
             more = f" (and {len(found) - 1:,} more like it)" if len(found) > 1 else ""
             raise self.error(found[0], f"{self.named(name)} is {value}{more}, {problem}")
 
+    def refuse_empty(self, name: str) -> None:
+        if (self.stripped(name) == "").all():
+            raise UserError(f"{self.path}: {self.named(name)} is empty in every row; fill it in")
+
     def ids(self, name: str, unique: bool = True) -> pd.Series:
         ids = self.stripped(name)
         self.refuse(ids == "", name, "but every row needs an id: fill it in or delete the row")
+        if len(self) and folded(ids.iloc[-1]) in TOTALS and self.frame.iloc[-1].eq("").any():
+            raise self.error(len(self) - 1, "this looks like a row of totals: delete it")
         if unique and (repeats := flags(ids.duplicated())).any():
             first = self.places[flags(ids == ids.iloc[repeats.argmax()]).argmax(), 0]
             self.refuse(repeats, name, f"a duplicate of row {first}: give each row its own id")

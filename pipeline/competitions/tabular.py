@@ -11,7 +11,7 @@ from pipeline.competitions import groups, labels, spans
 from pipeline.competitions.answers import AnswerColumns
 from pipeline.competitions.base import Layout
 from pipeline.competitions.reading import chunks, read_table
-from pipeline.competitions.table import Table, flags, folded, shown, strings, with_points
+from pipeline.competitions.table import Table, composed, flags, folded, shown, strings, with_points
 from pipeline.competitions.writing import write_table
 from pipeline.errors import UserError
 from pipeline.rows import SIDE, Answers, Index, Rows
@@ -79,7 +79,7 @@ class TableLayout(Layout):
             frame["text2"] = frame["text2"].astype("category")
         for name in data.side:
             absent = lenient and not table.find(name)
-            cells = strings([""] * len(table)) if absent else table.stripped(name)
+            cells = strings([""] * len(table)) if absent else composed(table[name])
             frame[SIDE + folded(name)] = with_points(cells.str.replace("\r\n", "\n"), data.decimal)
         return frame
 
@@ -118,6 +118,8 @@ class TableLayout(Layout):
         if data.train_labels:
             answers = read_table(self.source / data.train_labels, data, data.target)
         table, rows = self._labelled(self._table(data.train), answers)
+        for name in data.text:
+            table.refuse_empty(name)
         for name in filter(None, (*data.side, validation.group)):
             table.named(name)
         sets = [(table, rows), *(self._labelled(self._table(name)) for name in data.extra)]
@@ -137,10 +139,10 @@ class TableLayout(Layout):
         data = self.data
         table = self._table(data.test)
         rows = Rows(self.task, self._frame(table))
-        # A target column of blanks or of one placeholder holds no labels.
+        # A target column with blanks, or with one placeholder, holds no labels.
         if all(map(table.find, data.target)) and data.offsets != "rows":
             cells = [table.stripped(name) for name in data.target]
-            if any(column.nunique() > 1 for column in cells):
+            if any(c.nunique() > 1 for c in cells) and all(c.ne("").all() for c in cells):
                 rows = self._targets(table, data.target, rows.frame)
         if not (data.sample and self.id_column) or data.offsets == "rows":
             return rows

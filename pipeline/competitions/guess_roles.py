@@ -1,0 +1,192 @@
+"""Reads a train, a test and a sample submission side by side, to tell what each column is for."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pipeline.competitions import guess_columns as columns
+from pipeline.competitions import guess_task as tasks
+from pipeline.competitions.guess_columns import Look
+from pipeline.competitions.labels import class_columns, yes_or_no
+from pipeline.competitions.reading import read_table
+from pipeline.competitions.table import Table, folded, is_unnamed, shown
+from pipeline.errors import UserError
+from pipeline.settings.competition import Data
+
+Keys = dict[str, Any]
+TARGET_NAMES = r"(target|label|class|category|y|answer|score|rating|sentiment)s?"
+
+
+class Roles:
+    """Each guess is made once, when another first needs it. Names are the training file's."""
+
+    def __init__(self, folder: Path, files: Keys, how: Data, given: Keys, validation: Keys) -> None:
+        self.files, self.given, self.validation = files, given, validation
+        self.notes: list[str] = []
+
+        def read(role: str) -> Table:
+            return read_table(folder / files[role], how, given.get("text", ()))
+
+        self.train, self.test = read("train"), read("test")
+        self.sample = read("sample") if files["sample"] else None
+        self.shared = [name for name in self.train.columns if self.test.find(name)]
+        # A separate file of labels is used only if train has nothing of its own to predict.
+        self.labelled = self.train
+        if "train_labels" in given or (files["train_labels"] and self.shared == self.train.columns):
+            self.labelled = read("train_labels")
+        else:
+            files["train_labels"] = None
+        if files["dev"] and "dev" not in given and not all(map(read("dev").find, self.target)):
+            files["dev"] = None
+
+    def _named(self, key: str, table: Table) -> list[str]:
+        return [table.named(name) for name in self.given[key]]
+
+    @cached_property
+    def ids(self) -> tuple[str | None, str | None]:
+        """The id column of the test file, and that of the sample."""
+        test, sample = self.test, self.sample
+        listed = sample.columns if sample and len(sample.columns) > 1 else []
+        own = [name for name in listed if not is_unnamed(name)]
+        in_sample = next(filter(columns.named_like_id, own), next(iter(own), None))
+        if "id" in self.given:
+            name = test.named(self.given["id"]) if self.given["id"] else None
+            return name, (sample and name and sample.find(name)) or in_sample
+        if sample is None or in_sample is None:
+            named = filter(columns.named_like_id, test.columns)
+            return next((n for n in named if Look.of(test, n).varied > 0.9), None), None
+        if name := test.find(in_sample):
+            is_text = Look.of(test, name).words > 2 and not columns.named_like_id(name)
+            return (None, None) if is_text else (name, in_sample)
+        values = sample.stripped(in_sample)
+        same = (n for n in test.columns if values.isin(test.stripped(n)).all())
+        if values.is_unique and (name := next(same, None)):
+            return name, in_sample
+        if columns.first_number(values) is not None and not self.train.find(in_sample):
+            return None, in_sample
+        if columns.named_like_id(in_sample):
+            raise UserError(
+                f"{test.path}: the header row has no column {shown(in_sample)}, which "
+                f"{sample.path.name} needs; add it, or name the id column with --id"
+            )
+        return None, None
+
+    @cached_property
+    def header(self) -> list[str]:
+        names = self.sample.columns if self.sample else []
+        return [name for name in names if name == self.ids[1] or not is_unnamed(name)]
+
+    @cached_property
+    def asked(self) -> list[str]:
+        """The sample's columns that are neither the id nor a copy of a test column."""
+        sample, test = self.sample, self.test
+        if sample is None:
+            return []
+        if "answers" in self.given:
+            return self._named("answers", sample)
+        names = [name for name in self.header if name != self.ids[1]]
+        copies = [n for n in names if test.find(n)]
+        copies = [n for n in copies if Look.of(sample, n).distinct > 1 or len(sample) == 1]
+        copies = [n for n in copies if sample.stripped(n).isin(test.stripped(n)).all()]
+        if not names or (len(self.header) == 1 and columns.named_like_id(names[0])):
+            raise UserError(f"{sample.path}: the header row has no column for answers; add it")
+        return [name for name in names if name not in copies] or names[-1:]
+
+    @cached_property
+    def target(self) -> list[str]:
+        table, asked = self.labelled, self.asked
+        if "target" in self.given:
+            return self._named("target", table)
+        if asked and all(map(table.find, asked)):
+            return [table.named(name) for name in asked]
+        taken = {folded(name) for name in self.validation.values() if isinstance(name, str)}
+        own = [
+            name
+            for name in table.columns
+            if not (self.test.find(name) and Look.of(self.test, name).filled)
+            and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
+            and folded(name) not in taken
+        ]
+        if pair := tasks.offset_columns(own):
+            return pair
+        if len(asked) > 1:  # a column for each class
+            if len(there := list(filter(table.find, asked))) > len(asked) / 2:
+                table.named(next(name for name in asked if name not in there))
+            few = {n: list(table.stripped(n).unique()[: 2 * len(asked)]) for n in own}
+            own = [n for n in own if any(class_columns(few[n], asked))] or own
+        elif not asked and own and all((yes_or_no(table[name]) >= 0).all() for name in own):
+            return own
+        if own:
+            own = [name for name in own if re.fullmatch(TARGET_NAMES, folded(name))] or own
+        else:  # the test file has its labels too
+            names = "(target|label)s?" if asked else TARGET_NAMES
+            own = [name for name in self.shared if re.fullmatch(names, folded(name))]
+            own = [name for name in own if folded(name) in ("target", "label")] or own
+        if len(own) == 1:
+            return own
+        found = f"it could be any of {shown(', '.join(own))}" if own else "the header row has none"
+        raise UserError(f"{table.path}: which column is the target? {found}; name it with --target")
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """Columns that a model could see. Those that exist only in train are never among them."""
+        taken = {folded(n) for n in (self.ids[0], *self.target, self.validation.get("column")) if n}
+        return [name for name in self.shared if folded(name) not in taken]
+
+    @cached_property
+    def text(self) -> list[str]:
+        if "text" in self.given:
+            return self._named("text", self.train)
+        side = self._named("side", self.train) if "side" in self.given else []
+        looks = {name: Look.of(self.train, name) for name in self.inputs if name not in side}
+        ranked = sorted((n for n in looks if looks[n].prose), key=lambda n: -looks[n].prose)
+        best = looks[ranked[0]].prose if ranked else 0
+        # A far better text on one side only means that the other file lost its column.
+        for table, other in ((self.train, self.test), (self.test, self.train)):
+            for name in (name for name in table.columns if name not in self.target):
+                lost = not (other.find(name) and Look.of(other, name).filled)
+                if best < 3 and lost and Look.of(table, name).prose > max(2.5 * best, 1.5):
+                    raise UserError(
+                        f"{other.path}: column {shown(name)}, the text of {table.path.name}, is "
+                        "empty or not in the header row; add it, or name another with --text"
+                    )
+        if not ranked:
+            raise UserError(f"{self.train.path}: no column looks like text; name it with --text")
+        if len(ranked) == 1 or not looks[ranked[1]].pairs_with(looks[ranked[0]]):
+            return ranked[:1]
+        if best > 3 * looks[ranked[1]].prose:  # a far longer text is the one to cut: it goes last
+            return ranked[1::-1]
+        return [name for name in looks if name in ranked[:2]]
+
+    @cached_property
+    def apart(self) -> list[str]:
+        """Repeating columns of which the test rows share no value with train."""
+        names = (name for name in self.inputs if self.text != [name])
+        return [name for name in names if columns.splits(self.train, self.test, name)]
+
+    def grouped(self) -> Keys:
+        """The keys of `validation`. The coarsest group usually holds the others."""
+        if self.validation.keys() & {"group", "column"} or not self.apart:
+            return dict(self.validation)
+        group = min(self.apart, key=lambda name: self.train[name].nunique())
+        self.notes.append(f"test rows share no value of {shown(group)} with train")
+        return {**self.validation, "group": group}
+
+    def side(self, text: list[str]) -> list[str]:
+        if "side" in self.given:
+            return self._named("side", self.train)
+        side = []
+        for name in (name for name in self.inputs if name not in text):
+            why = columns.why_no_feature(self.train, self.test, name)
+            if name in self.apart and Look.of(self.train, name).prose < 2:
+                why = "its test values are all new"
+            if self.target[0] in self.shared and columns.mirrors(self.train, name, self.target[0]):
+                why = "it is the target under another name"
+            if why:
+                self.notes.append(f"{shown(name)} is left out: {why}")
+            else:
+                side.append(name)
+        if only := [n for n in self.train.columns if n not in (*self.shared, *self.target)]:
+            self.notes.append(f"only in train, so no feature: {shown(', '.join(only))}")
+        return side
