@@ -1,0 +1,58 @@
+"""The state of unfinished training, from which it goes on as if never stopped."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from pipeline.files import replacing
+from pipeline.neural.step import Step
+
+
+@dataclass
+class State:
+    steps: int = 0
+    history: list[dict[str, float]] = field(default_factory=list)
+    epoch_scores: list[float] = field(default_factory=list)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+def weights_of(module: torch.nn.Module) -> dict[str, Tensor]:
+    """A copy on the CPU, in which tied weights no longer share memory."""
+    return {k: v.to("cpu", copy=True).contiguous() for k, v in module.state_dict().items()}
+
+
+def save(path: Path, step: Step, state: State) -> None:
+    sections = {
+        "weights": weights_of(step.learner),
+        "best": state.best_weights,
+        "loop": {"random": torch.get_rng_state(), "loss": step.loss},
+        **step.optimizer.state_dict()["state"],
+    }
+    tensors = {f"{s}/{name}": v for s, section in sections.items() for name, v in section.items()}
+    facts = [state.steps, state.history, state.epoch_scores, step.scaler.state_dict()]
+    with replacing(path) as draft:
+        save_file(tensors, draft, {"facts": json.dumps(facts)})
+
+
+def restore(path: Path, step: Step) -> State:
+    if not path.exists():
+        return State()
+    sections: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in load_file(path).items():
+        section, name = key.split("/")
+        sections.setdefault(section, {})[name] = tensor.clone()
+    with safe_open(path, "pt") as file:
+        steps, history, epoch_scores, scaler = json.loads(file.metadata()["facts"])
+    step.learner.load_state_dict(sections["weights"])
+    moments = {int(name): section for name, section in sections.items() if name.isdigit()}
+    step.optimizer.load_state_dict({**step.optimizer.state_dict(), "state": moments})
+    step.scaler.load_state_dict(scaler)
+    step.loss.copy_(sections["loop"]["loss"])
+    torch.set_rng_state(sections["loop"]["random"])
+    print(f"  going on from the checkpoint at step {steps}", flush=True)
+    return State(steps, history, epoch_scores, sections.get("best", {}))

@@ -1,0 +1,62 @@
+"""Where a network runs, in what precision, and replaying work as a CUDA graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    precision: str
+
+    @classmethod
+    def choose(cls, precision: str) -> "Device":
+        if not torch.cuda.is_available():
+            return cls("cpu", "fp32" if precision == "auto" else precision)
+        # A T4 claims to support bf16, but emulates it slowly: go by compute capability.
+        native = "bf16" if torch.cuda.get_device_capability()[0] >= 8 else "fp16"
+        return cls("cuda", native if precision == "auto" else precision)
+
+    @property
+    def gpu(self) -> bool:
+        return self.kind == "cuda"
+
+    def autocast(self) -> torch.autocast:
+        half = self.precision != "fp32"
+        dtype = _DTYPES[self.precision] if half else None
+        # Cached casts of the weights would go stale inside a graph.
+        return torch.autocast(self.kind, dtype, enabled=half, cache_enabled=False)
+
+
+class Graphed:
+    """A function of fixed tensors, run as one CUDA graph from its fourth call on.
+
+    The first calls do real work on a side stream, so that lazy state exists before capture.
+    """
+
+    WARM_UP_CALLS = 3
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self.function = function
+        self.calls = 0
+        self.stream = torch.cuda.Stream()
+        self.graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self) -> None:
+        self.calls += 1
+        if self.calls <= self.WARM_UP_CALLS:
+            self.stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self.stream):
+                self.function()
+            torch.cuda.current_stream().wait_stream(self.stream)
+            return
+        if self.graph is None:
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, stream=self.stream):
+                self.function()  # recorded, not run
+            self.graph = graph
+        self.graph.replay()

@@ -1,0 +1,126 @@
+"""A model trained by the one loop. A family says how rows are encoded and builds its network."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from pipeline.errors import UserError
+from pipeline.models.base import Model
+from pipeline.neural import loop
+from pipeline.neural.batches import Examples, training_batches
+from pipeline.neural.checkpoint import weights_of
+from pipeline.neural.device import Device
+from pipeline.neural.objective import Objective
+from pipeline.neural.packing import Packing
+from pipeline.neural.step import Learner, Step
+from pipeline.rows import Index, Rows, Scores
+from pipeline.settings.neural import Training
+
+Settings = TypeVar("Settings", bound=Training)
+WEIGHTS = "weights.safetensors"
+
+
+class NeuralModel(Model[Settings]):
+    learner: Learner
+
+    @abstractmethod
+    def new_network(self, rows: Rows) -> nn.Module:
+        """A network to train on `rows`. It maps a batch to (batch, [tokens,] width) outputs."""
+
+    @abstractmethod
+    def save_setup(self, folder: Path) -> None:
+        """Write what `saved_network` needs besides weights, such as a vocabulary."""
+
+    @abstractmethod
+    def saved_network(self, folder: Path) -> nn.Module:
+        """A network of the saved shape, for the saved weights to be loaded into."""
+
+    @abstractmethod
+    def encode(self, rows: Rows) -> Examples: ...
+
+    def objective(self) -> Objective:
+        return Objective(self.task, self.settings)
+
+    def packs(self) -> bool:
+        """Whether to train on packed batches (see `Packing`)."""
+        return False
+
+    def rate_factor(self, weight: str) -> float:
+        """A weight's learning rate relative to `learning_rate`, by its name in the learner."""
+        return 1.0
+
+    def _assemble(self, network: nn.Module) -> None:
+        self.learner = Learner(network, self.objective(), Device.choose(self.settings.precision))
+
+    def fit(self, rows: Rows, scratch: Path) -> None:
+        torch.manual_seed(self.seed)
+        random = np.random.default_rng(self.seed)
+        self._assemble(self.new_network(rows))
+        judge = None
+        if self.settings.choose_epoch:
+            rows, judge = self._set_aside(rows, random)
+        self.learner.objective.centre(rows.targets)
+        examples = self.encode(rows)
+        # Packed batches hold no padding, so they can be wholly random.
+        lengths, size = None if self.packs() else examples.lengths, self.settings.batch_size
+        epochs = [
+            training_batches(self._draw(rows, examples, random), lengths, size, random)
+            for _ in range(self.settings.epochs)
+        ]
+        packing = Packing.fitting(examples.lengths, epochs[0]) if self.packs() else None
+        step = Step(self.learner, self.settings, self.rate_factor, packing)
+        state = loop.train(step, examples, epochs, scratch, judge)
+        device = self.learner.device
+        self.notes |= {
+            "history": state.history,
+            "epoch_scores": state.epoch_scores,
+            "device": f"{device.kind}, {device.precision}, {'packed' if packing else 'padded'}",
+        }
+
+    def _set_aside(
+        self, rows: Rows, random: np.random.Generator
+    ) -> tuple[Rows, Callable[[], float]]:
+        """The rows left to train on, and a judge of the network on the other groups."""
+        from pipeline.neural.judging import rating
+
+        groups = random.permutation(np.unique(rows.frame["group"]))
+        count = max(1, round(self.settings.choose_epoch * len(groups)))
+        if count >= len(groups):
+            raise UserError(f"`choose_epoch` leaves none of {len(groups)} groups to train on")
+        aside = np.isin(rows.frame["group"], groups[:count])
+        inner = rows.take(np.flatnonzero(aside))
+        examples = self.encode(inner)
+        kept = rows.take(np.flatnonzero(~aside))
+        return kept, lambda: rating(inner, loop.score(self.learner, examples))
+
+    def _draw(self, rows: Rows, examples: Examples, random: np.random.Generator) -> Index:
+        """The examples of one epoch."""
+        everything = np.arange(len(examples.row))
+        if self.settings.undersample == 1:
+            return everything
+        classes = rows.classes[examples.row]
+        common = classes == np.bincount(rows.classes).argmax()
+        count = int(np.ceil(self.settings.undersample * common.sum()))
+        return np.concatenate([everything[~common], random.permutation(everything[common])[:count]])
+
+    def score(self, rows: Rows) -> Scores:
+        return loop.score(self.learner, self.encode(rows))
+
+    def save(self, folder: Path) -> None:
+        self.save_setup(folder)
+        # Matrices go to half precision. Vectors are small, and may hold a target's full range.
+        weights = {
+            name: weight.half() if weight.is_floating_point() and weight.ndim > 1 else weight
+            for name, weight in weights_of(self.learner).items()
+        }
+        save_file(weights, folder / WEIGHTS)
+
+    def load(self, folder: Path) -> None:
+        self._assemble(self.saved_network(folder))
+        self.learner.load_state_dict(load_file(folder / WEIGHTS))

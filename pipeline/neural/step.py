@@ -1,0 +1,124 @@
+"""One optimiser step: padded and eager, or packed and replayed as CUDA graphs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from pipeline.neural.batches import Arrays, Batch, Examples
+from pipeline.neural.device import Device, Graphed
+from pipeline.neural.objective import Objective
+from pipeline.neural.packing import Packing
+from pipeline.rows import Index
+from pipeline.settings.neural import Training
+
+
+class Learner(nn.Module):
+    """A network with its objective: all that is trained and saved."""
+
+    def __init__(self, network: nn.Module, objective: Objective, device: Device) -> None:
+        super().__init__()
+        self.network, self.objective, self.device = network, objective, device
+        self.to(device.kind)
+
+    def tensors(self, arrays: Arrays) -> Batch:
+        kind = self.device.kind
+        return {k: torch.from_numpy(v).to(kind, non_blocking=True) for k, v in arrays.items()}
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        with self.device.autocast():
+            return self.network(batch).float()
+
+
+class Step:
+    """Gradients add up over a batch's passes, so splitting a batch never changes the step."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        settings: Training,
+        rate_factor: Callable[[str], float],
+        packing: Packing | None,
+    ) -> None:
+        self.learner, self.settings, self.packing = learner, settings, packing
+        device = learner.device
+        self.graphs = device.gpu and packing is not None
+        groups: dict[tuple[float, bool], list[nn.Parameter]] = {}
+        for name, weight in learner.named_parameters():
+            if weight.requires_grad:
+                groups.setdefault((rate_factor(name), weight.ndim > 1), []).append(weight)
+        self.weights = [weight for group in groups.values() for weight in group]
+        self.peak_rates = [factor * settings.learning_rate for factor, _ in groups]
+        self.optimizer = torch.optim.AdamW(
+            [
+                # A graph reads the rate from a tensor; a number would be frozen into it.
+                {
+                    "params": weights,
+                    "lr": torch.zeros((), device=device.kind),
+                    "weight_decay": settings.weight_decay * matrix,
+                }
+                for (_, matrix), weights in groups.items()
+            ],
+            fused=True,
+            capturable=self.graphs,
+        )
+        self.scaler = torch.amp.GradScaler(device.kind, 2.0**12, enabled=device.precision == "fp16")
+        self.loss = torch.zeros((), device=device.kind)  # summed over steps; the loop resets it
+        self._size = torch.ones((), device=device.kind)
+        self._pieces = 1
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._fixed: Batch = {}
+        self._learn_fixed: Callable[[], None] = lambda: self._learn(self._fixed)
+        self._update: Callable[[], None] = self._apply
+        self.optimizer.zero_grad()
+        if self.graphs:
+            self._learn_fixed, self._update = Graphed(self._learn_fixed), Graphed(self._apply)
+
+    def __call__(self, examples: Examples, index: Index, rate: float) -> None:
+        self._size.fill_(len(index))
+        while not self._gradients(examples, index):
+            self._start_over()
+            torch.cuda.empty_cache()
+        for group, peak in zip(self.optimizer.param_groups, self.peak_rates, strict=True):
+            group["lr"].fill_(peak * rate)
+        self._update()
+
+    def _gradients(self, examples: Examples, index: Index) -> bool:
+        """False if memory ran out; the next attempt then takes half as much at a time."""
+        try:
+            if self.packing is None:
+                for piece in np.array_split(index, min(self._pieces, len(index))):
+                    self._learn(self.learner.tensors(examples.batch(piece)))
+            else:
+                for arrays in self.packing.passes(examples, index):
+                    self._fixed = self._fixed or self.learner.tensors(arrays)
+                    for name, values in arrays.items():
+                        self._fixed[name].copy_(torch.from_numpy(values), non_blocking=True)
+                    self._learn_fixed()
+        except torch.OutOfMemoryError:
+            if self.packing is None and self._pieces < len(index):
+                self._pieces *= 2
+            elif self.packing is not None and self.packing.lines > 1:
+                self.packing = replace(self.packing, lines=-(-self.packing.lines // 2))
+            else:
+                raise
+            print("  out of GPU memory: each step now takes more, smaller passes", flush=True)
+            return False
+        return True
+
+    def _learn(self, batch: Batch) -> None:
+        losses = self.learner.objective.losses(self.learner(batch), batch)
+        loss = (losses * batch.get("real", 1.0)).sum() / self._size
+        self.scaler.scale(loss).backward()
+        self.loss.add_(loss.detach())
+
+    def _apply(self) -> None:
+        self.scaler.unscale_(self.optimizer)
+        nn.utils.clip_grad_norm_(self.weights, self.settings.clip, foreach=True)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad(set_to_none=not self.graphs)  # graphs need fixed addresses

@@ -1,0 +1,209 @@
+"""What a job's hash sees, and what a run puts around its model."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipeline import cli, params
+from pipeline.jobs import code, gates, resampling, workers
+from pipeline.jobs.job import load_plan, save_plan
+from pipeline.jobs.plan import plan
+from pipeline.jobs.sentences import sentence_labels, sentence_rows
+from pipeline.rows import Prepared, Rows, Task
+from pipeline.settings.run import Run
+from tests.tiny import ROOT, SAMPLES, moods, tiny_encoder
+from tests.workspaces import add, editing_params, foldwise, repro, result, shell, tiny_run
+
+
+@pytest.fixture(autouse=True)
+def in_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def questions():
+    runs = {"net": tiny_run(tiny_encoder(Path("encoder"))), "linear": {"model": "linear"}}
+    add(SAMPLES / "toy-questions", "q", runs=runs)
+    foldwise("stage", "prepare", "q")
+
+
+@pytest.fixture
+def code_copy(tmp_path, monkeypatch):
+    for folder in ("features", "pipeline", "notebooks"):
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(code, "ROOT", tmp_path)
+
+
+def hashes(run="q-net"):
+    first = plan(params.load(), run)[0]
+    return first.hash, first.scoring
+
+
+def append(path, text):
+    with Path(path).open("a") as file:
+        file.write(text)
+
+
+def test_only_code_that_the_model_uses_changes_its_hash(questions, code_copy):
+    before = hashes()
+    for unused in ("features/style.py", "features/cleaning.py", "pipeline/scoring/metrics.py"):
+        append(unused, "\nEDITED = True\n")
+    append("pipeline/neural/loop.py", "\n# a comment\n")
+    notebook = Path("notebooks/transformer.ipynb")
+    content = json.loads(notebook.read_text())
+    content["cells"][-1] |= {"execution_count": 3, "outputs": [{"output_type": "stream"}]}
+    notebook.write_text(json.dumps(content))
+    assert hashes() == before
+    append("pipeline/neural/loop.py", "\nEDITED = True\n")
+    edited = hashes()
+    content["cells"][-1]["source"] = ["print(1)"]
+    notebook.write_text(json.dumps(content))
+    assert len({before, edited, hashes()}) == 3
+
+
+def test_settings_data_and_encoder_change_the_hash_but_the_runner_does_not(questions):
+    seen = [hashes()]
+    with editing_params() as document:
+        document["runs"]["q-net"] |= {"runner": "kaggle", "seeds": [0, 1], "checkpoint_seconds": 1}
+        document["competitions"]["q"]["metric"] = "auc"
+    foldwise("stage", "prepare", "q")
+    assert hashes() == seen[0]
+    with editing_params() as document:
+        document["runs"]["q-net"]["epochs"] = 2
+    seen.append(hashes())
+    append("encoder/config.json", " ")
+    seen.append(hashes())
+    append("data/q/train.csv", "new,One more question?,0\n")
+    foldwise("stage", "prepare", "q")
+    seen.append(hashes())
+    assert len({fitting for fitting, _ in seen}) == 4
+    test = Path("data/q/test.csv")
+    test.write_text(test.read_text().replace("?", " now?", 1))
+    foldwise("stage", "prepare", "q")
+    assert hashes()[0] == seen[-1][0] and hashes()[1] != seen[-1][1]
+
+
+def test_a_saved_plan_runs_without_the_libraries_that_a_gpu_machine_lacks(questions):
+    jobs = plan(params.load(), "q-net")[:1]
+    save_plan(Path("plan.json"), jobs)
+    assert load_plan(Path("plan.json")) == jobs
+    script = (
+        f"import runpy, sys; sys.path.insert(0, {str(ROOT)!r});"
+        "absent = 'dvc lightgbm polars pydantic papermill ruamel'.split();"
+        "sys.modules.update(dict.fromkeys(absent));"
+        "runpy.run_module('pipeline.jobs.workers', run_name='__main__')"
+    )
+    shell(".", "python", "-c", script, "plan.json")
+    assert jobs[0].done
+
+
+def test_each_gpu_gets_a_job_in_a_process_of_its_own(questions, monkeypatch, capsys):
+    monkeypatch.setattr(workers, "gpus", lambda: ["0", "1"])
+    jobs = plan(params.load(), "q-net")
+    workers.train(jobs)
+    assert all(job.done for job in jobs)
+    assert {line[:7] for line in capsys.readouterr().out.splitlines()} >= {"[GPU 0]", "[GPU 1]"}
+
+
+def test_a_removed_run_leaves_the_blend_and_gc_frees_its_jobs(questions):
+    repro("q")
+    with editing_params() as document:
+        del document["runs"]["q-net"]
+    repro("q", stages=("blend", "submit", "report"))
+    assert list(json.loads(Path("reports/q/metrics.json").read_text())["runs"]) == ["q-linear"]
+    foldwise("gc", "--dry-run")
+    assert list(Path("work").rglob("tokenizer.json"))
+    foldwise("gc")
+    assert not list(Path("work").rglob("tokenizer.json"))
+    assert all(job.done for job in plan(params.load(), "q-linear"))
+
+
+def test_a_run_that_keeps_scores_only_cannot_predict(capsys):
+    add(SAMPLES / "toy-questions", "q", runs={"linear": {"model": "linear", "keep_models": False}})
+    repro("q")
+    assert not list(Path("work").rglob("model"))
+    assert cli.main(["predict", "q", "data/q/test.csv", "--output", "out.csv"]) == 1
+    assert "set `keep_models: true`" in capsys.readouterr().err
+
+
+def test_a_stacker_under_one_fold_and_its_prediction():
+    add(SAMPLES / "toy-questions", "q", "--only-fold", 1)
+    repro("q")
+    assert [job["fold"] for job in result("q-linear").jobs] == [0, 1]
+    assert [job["fold"] for job in result("q-gbm").jobs] == [1]
+    with editing_params() as document:  # not trained yet, so it must not reach `predict`
+        document["runs"]["q-linear"]["clean"] = ["digits"]
+    foldwise("predict", "q", "data/q/test.csv", "--output", "out.csv")
+    assert Path("out.csv").read_bytes() == Path("submissions/q.csv").read_bytes()
+
+
+def test_a_tagger_behind_sentence_classifiers():
+    encoder = tiny_encoder(Path("encoder"))
+    runs = {
+        "words": {"model": "linear", "view": "sentence-labels", "clean": ["lower"]},
+        "net": tiny_run(encoder, view="sentence-labels", oversample=True),
+        "tagger": tiny_run(
+            encoder, view="sentences", crf=True, gate=["words", "net"], gate_rule="and"
+        ),
+    }
+    add(SAMPLES / "toy-spans", "p", runs=runs)
+    repro("p")
+    words, net, tagger = (result(f"p-{run}").scores["train"][:, 0] for run in runs)
+    passed = (words >= 0.5) & (net >= 0.5)
+    assert 0 < passed.mean() < 1 and not tagger[~passed].any() and (tagger[passed] > 0).mean() > 0.9
+    assert len(tagger) == Prepared(Path("work/p/prepared")).rows("train").starts[-1]
+    assert Path("reports/p/cleaning/p-words.csv").exists()
+    articles = next(Path("data/p").rglob("test-articles"))
+    foldwise("predict", "p", articles, "--output", "out.tsv")
+    assert Path("out.tsv").read_bytes() == Path("submissions/p.tsv").read_bytes()
+
+
+RUN = Run(competition="c", model="linear", level=2, below=1, gate=("a",))
+
+
+@pytest.mark.parametrize(
+    ("rule", "passed"),
+    [("or", [1, 1, 1]), ("and", [0, 0, 1]), ("majority", [0, 1, 1]), ("mean", [1, 0, 1])],
+)
+def test_gate_rules(rule, passed):
+    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
+    chances = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
+    run = replace(RUN, gate_rule=rule)
+    scores = gates.score_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
+    assert scores[:, 0].tolist() == passed
+
+
+def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():
+    rows, run = moods(2, "multiclass"), replace(RUN, gate_label="b")
+    gate = np.float32([[[0.1, 0.2, 0.7], [0.1, 0.8, 0.1]]])
+    scores = gates.score_behind(run, rows, gate, lambda rows: np.float32([[0.75, 0.25]]))
+    np.testing.assert_allclose(scores, [[0.6, 0.2, 0.2], [0.1, 0.8, 0.1]], rtol=1e-6)
+    behind = gates.rows_behind(run, moods(20, "multiclass"))
+    assert behind.task.labels == ("a", "c") and behind.y[:, 0].all()
+
+
+def test_sentences_keep_every_character_in_line():
+    texts = ["Dr. A. Good left. It was good!\r\n\r\nNo more", "", "好。good"]
+    marks = [[mark == "#"] for mark in "".join(texts).replace("good", "####")]
+    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": texts}), np.float32(marks))
+    sentences = sentence_labels(sentence_rows(rows))
+    expected = ["Dr. A. Good left. ", "It was good!\r\n\r\n", "No more", "", "好。", "good"]
+    assert sentences.frame["text"].tolist() == expected
+    assert sentences.y[:, 0].tolist() == [0, 1, 0, 0, 0, 1]
+
+
+def test_resampling_levels_classes_and_keeps_spans_on_their_words():
+    rows = moods(60, "spans")
+    rows = rows.take(np.flatnonzero((rows.classes == 0) | (np.arange(60) < 20)))
+    assert len(set(np.bincount(resampling.oversample(rows, 0).classes))) == 1
+    Path("vectors.txt").write_text("day 1 0\nnight 1 0.1\nother 0 1\n")
+    more = resampling.augment(rows, 3, "vectors.txt", 0)
+    assert len(more) == len(rows) + 3 * rows.classes.sum()
+    marked = np.array(list("".join(more.frame["text"])))[more.y[:, 0] > 0]
+    assert set("".join(marked).replace("good", "")) <= {" "}
+    assert set(more.frame["text"]) > set(rows.frame["text"])

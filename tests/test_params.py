@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from pipeline import params, presets
+from pipeline.errors import UserError
+from pipeline.files import FORMAT, read_json, replacing_folder
+from pipeline.reference import reference
+from pipeline.settings.competition import Data
+from tests.tiny import ROOT
+
+COMPETITION = {"source": "d", "submission": "s", "metric": "f1", "data": {"task": "binary"}}
+RUN = {"competition": "c", "model": "linear", "level": 1, "below": 0}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seed": [1]}, "runs.r: unknown key 'seed'; did you mean 'seeds'?"),
+        ({"kaggle": {"internett": True}}, "runs.r.kaggle: unknown key 'internett'; did you mean"),
+        ({"model": "gmb"}, "unknown model 'gmb'; did you mean 'gbm'?"),
+        ({"seeds": 1}, "runs.r.seeds: Input should be a list, found 1"),
+        ({"seeds": [1, 1]}, "seeds must differ"),
+        ({"model": "transformer"}, "runs.r.encoder: Field required"),
+        ({"competition": "x"}, "no competition 'x'"),
+        ({"model": "gbm", "inputs": ["first"]}, "set `level: 2` and `below: 1`"),
+        ({"model": "gbm", "inputs": ["r"]}, "set `level: 2`"),
+        ({"level": 3, "below": 2}, "set `level: 1` and `below: 0`"),
+        ({"inputs": ["first"], "level": 2, "below": 1}, "linear takes no `inputs`"),
+        ({"gate": ["frist"]}, "did you mean 'first'?"),
+        ({"view": "sentences"}, "`view` is for span tasks"),
+    ],
+)
+def test_errors_name_the_key_and_the_fix(keys, message):
+    with pytest.raises(UserError) as error:
+        params.parse({"competitions": {"c": COMPETITION}, "runs": {"first": RUN, "r": RUN | keys}})
+    assert message in str(error.value)
+
+
+def test_a_name_cannot_hold_a_command():
+    with pytest.raises(UserError, match="letters, digits"):
+        params.parse({"competitions": {"c": COMPETITION}, "runs": {"a; ls": RUN}})
+
+
+@pytest.mark.parametrize("preset", presets.PRESETS)
+@pytest.mark.parametrize(
+    ("metric", "data"),
+    [
+        ("f1", {"task": "binary", "text": ("t",), "labels": ("0", "1")}),
+        ("fnc", {"task": "multiclass", "text": ("h", "b"), "labels": ("a", "b", "unrelated")}),
+        ("span-f1", {"task": "spans", "text": ("t",)}),
+    ],
+)
+def test_every_preset_writes_valid_params(preset, metric, data):
+    validation, runs = presets.entries("c", preset, Data(**data), metric, 30_000)
+    entry = COMPETITION | {"metric": metric, "data": data, "validation": validation}
+    assert len(params.parse({"competitions": {"c": entry}, "runs": runs}).runs) >= 2
+
+
+def test_the_reference_in_the_docs_is_the_schema():
+    page = (ROOT / "docs/params.md").read_text()
+    assert page.endswith(reference()), "run `python -m pipeline.reference docs/params.md`"
+
+
+def test_a_later_format_is_refused(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(UserError, match="foldwise upgrade"):
+        read_json(tmp_path / "a.json")
+
+
+def test_a_failed_write_leaves_the_old_folder(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/old").touch()
+    with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out") as draft:
+        (draft / "new").touch()
+        raise KeyboardInterrupt
+    assert [path.name for path in tmp_path.rglob("*")] == ["out", "old"]

@@ -1,0 +1,221 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline.errors import UserError
+from pipeline.models.transformer import TransformerModel
+from pipeline.neural import checkpoint, step
+from pipeline.neural.packing import Packing
+from pipeline.neural.subwords import Subwords, character_scores, token_targets
+from pipeline.neural.windows import window_ranges
+from pipeline.rows import Rows, Task
+from pipeline.settings.neural import Transformer
+from tests.tiny import moods, tiny_encoder, tiny_tokenizer
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("bert"))
+
+
+def new_model(rows, encoder, **keys):
+    keys = {"learning_rate": 3e-3, "epochs": 4, "batch_size": 16, **keys}
+    return TransformerModel(rows.task, Transformer(encoder=encoder, **keys), seed=0)
+
+
+def fitted(rows, encoder, scratch, **keys):
+    model = new_model(rows, encoder, **keys)
+    model.fit(rows, scratch)
+    return model
+
+
+def untrained(rows, encoder, **keys):
+    model = new_model(rows, encoder, **keys)
+    model._assemble(model.new_network(rows))
+    model.learner.eval()
+    return model
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression", "spans"])
+def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
+    rows, fresh = moods(160, kind), moods(30, kind, seed=1)
+    model = fitted(rows, bert, tmp_path, epochs=8)
+    model.save(tmp_path)
+    loaded = new_model(rows, "gone")
+    loaded.load(tmp_path)
+    scores, scale = loaded.score(fresh.unlabelled()), 1e3 if kind == "regression" else 1
+    assert np.abs(scores - fresh.y).mean() / scale < 0.1
+    np.testing.assert_allclose(scores, model.score(fresh), atol=0.02 * scale)
+    alone = loaded.score(fresh.take(np.array([7])))
+    np.testing.assert_allclose(alone, scores[fresh.units(np.array([7]))], atol=1e-4 * scale)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys"),
+    [
+        ("binary", {"head": "cnn", "packing": "always"}),
+        ("binary", {"head": "hidden", "pooling": "max", "choose_epoch": 0.2}),
+        ("binary", {"undersample": 0.5, "epochs": 6, "layer_decay": 0.8}),
+        ("binary", {"precision": "fp16", "packing": "always"}),
+        ("multiclass", {"conditional_label": "c", "conditional_weight": 0.5}),
+        ("spans", {"crf": True, "packing": "always"}),
+    ],
+)
+def test_learns_with_each_option(kind, keys, bert, tmp_path):
+    fresh = moods(30, kind, seed=1)
+    scores = fitted(moods(160, kind), bert, tmp_path, **keys).score(fresh)
+    assert ((scores > 0.5) == fresh.y).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "encoder", ["bert", "roberta", "albert", "distilbert", "electra", "modernbert"]
+)
+@pytest.mark.parametrize("kind", ["binary", "spans"])
+def test_packed_and_padded_outputs_agree(encoder, kind, tmp_path):
+    rows = moods(12, kind)
+    rows = replace(rows, frame=rows.frame.assign(**{"side:mood": "very good"}))
+    model = untrained(rows, tiny_encoder(tmp_path, encoder))
+    learner, examples, index = model.learner, model.encode(rows), np.arange(12)
+    (packed,) = Packing.fitting(examples.lengths, [index]).passes(examples, index)
+    padded = examples.batch(index)
+    assert len(packed["ids"]) < 12
+    mask = padded["mask"] if kind == "spans" else slice(None)
+    outputs = [learner(learner.tensors(batch))[mask] for batch in (packed, padded)]
+    torch.testing.assert_close(*outputs, atol=2e-6, rtol=1e-5)
+
+
+def test_packed_shapes_never_change_and_hold_every_example(bert):
+    rows = moods(200)
+    examples = untrained(rows, bert).encode(rows)
+    batches = np.split(np.arange(200), range(32, 200, 32))
+    packing = replace(Packing.fitting(examples.lengths, batches), lines=1)
+    passes = [arrays for batch in batches for arrays in packing.passes(examples, batch)]
+    assert len({tuple((k, v.shape) for k, v in sorted(p.items())) for p in passes}) == 1
+    assert sum(p["real"].sum() for p in passes) == 200
+    assert sum((p["owner"] > 0).sum() for p in passes) == examples.lengths.sum()
+
+
+def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
+    rows, encoder = moods(160), tiny_encoder(tmp_path, "xlnet")
+    scores = fitted(rows, encoder, tmp_path, pooling="cls").score(rows)
+    assert ((scores > 0.5) == rows.y).mean() > 0.95
+    with pytest.raises(UserError, match="cannot be packed"):
+        fitted(rows, encoder, tmp_path, packing="always")
+
+
+@pytest.mark.parametrize("packing", ["never", "always"])
+def test_out_of_memory_splits_the_batch_and_keeps_the_step(packing, bert, tmp_path, monkeypatch):
+    rows = moods(64)
+    keys = {"packing": packing, "dropout": 0, "encoder_dropout": False, "batch_size": 32}
+    whole = fitted(rows, bert, tmp_path, **keys).score(rows)
+    forward, refused = step.Learner.forward, []
+
+    def cramped(self, batch):
+        if self.training and batch["ids"].numel() > 130:
+            refused.append(1)
+            raise torch.OutOfMemoryError
+        return forward(self, batch)
+
+    monkeypatch.setattr(step.Learner, "forward", cramped)
+    np.testing.assert_allclose(fitted(rows, bert, tmp_path, **keys).score(rows), whole, atol=1e-3)
+    assert refused
+
+
+def test_resumed_training_ends_on_the_same_bytes(bert, tmp_path, monkeypatch):
+    rows, keys = moods(64), {"choose_epoch": 0.2, "checkpoint_seconds": 0}
+    whole = fitted(rows, bert, tmp_path / "whole", **keys)
+    save = checkpoint.save
+
+    def save_and_stop(path, stepper, state):
+        save(path, stepper, state)
+        if state.steps == 6:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoint, "save", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        fitted(rows, bert, tmp_path, **keys)
+    resumed = fitted(rows, bert, tmp_path, **keys)
+    assert resumed.score(rows).tobytes() == whole.score(rows).tobytes()
+    assert resumed.notes == whole.notes
+
+
+def test_divergence_is_an_error(bert, tmp_path):
+    with pytest.raises(UserError, match=r"diverged.*lower `learning_rate`"):
+        fitted(moods(64), bert, tmp_path, learning_rate=1e30)
+
+
+def test_a_missing_encoder_is_named(tmp_path):
+    with pytest.raises(UserError, match="cannot load `encoder: "):
+        fitted(moods(8), str(tmp_path), tmp_path)
+
+
+def read_back(model, rows):
+    examples = model.encode(rows)
+    return [model.tokenizer.decode(ids) for ids in np.split(examples.ids, examples.starts[1:-1])]
+
+
+def test_long_texts_are_read_as_asked(bert):
+    text = "good " * 20 + "bad " * 20
+    rows = Rows(Task("binary", "f1", ("0", "1")), pd.DataFrame({"text": [text]}))
+    seen = {
+        how: " ".join(read_back(untrained(rows, bert, max_length=18, long_text=how), rows))
+        for how in ("head", "head-tail", "windows")
+    }
+    counts = {how: (text.count("good"), text.count("bad")) for how, text in seen.items()}
+    assert counts == {"head": (16, 0), "head-tail": (12, 4), "windows": (23, 22)}
+
+
+def test_best_sentences_follow_the_first_text(bert):
+    body = "The day was the day and the day.\n" * 2 + "Very good.\nVery bad.\n"
+    frame = pd.DataFrame({"text": ["very good", "very bad"], "text2": [body, body]})
+    rows = Rows(Task("binary", "f1", ("0", "1"), pair=True), frame)
+    good, bad = read_back(untrained(rows, bert, max_length=17, long_text="best-sentences"), rows)
+    assert (good.count("good"), good.count("bad"), bad.count("bad")) == (2, 0, 2)
+
+
+def test_special_tokens_in_a_text_are_only_text():
+    (ids,) = Subwords(tiny_tokenizer("roberta")).split(pd.Series(["a [SEP] [PAD]"])).ids
+    assert min(ids) > 3
+
+
+def test_empty_texts_get_scores(bert):
+    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": ["", " \n", "good", "\ufeff"]}))
+    scores = untrained(rows, bert, crf=True).score(rows)[:, 0]
+    assert (scores > 0).tolist() == [False] * 2 + [True] * 4 + [False]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 2000), st.integers(2, 200), st.floats(0, 0.5))
+def test_windows_cover_every_token(tokens, room, overlap):
+    windows = window_ranges(tokens, room, overlap)
+    assert max(map(len, windows)) <= room
+    assert np.unique(np.concatenate(windows)).tolist() == list(range(tokens))
+
+
+WORDS = st.sampled_from(
+    ["good", "naïve", "e\u0301te", "x\U0001f600y", "\U0001d400b", "日本", "a\ufeffb"]
+)
+GAPS = st.sampled_from([" ", "\r\n", " \ufeff ", "\n\n", " \u0301 "])
+SUBWORDS = {kind: Subwords(tiny_tokenizer(kind)) for kind in ("bert", "roberta")}
+
+
+@pytest.mark.parametrize("kind", SUBWORDS)
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(GAPS, WORDS), min_size=1, max_size=9), st.data())
+def test_a_span_goes_to_tokens_and_back_exactly(kind, pieces, data):
+    parts = [part for piece in pieces for part in piece]
+    first = data.draw(st.integers(0, len(pieces) - 1))
+    last = data.draw(st.integers(first, len(pieces) - 1))
+    text = "".join(parts)
+    marks = np.zeros(len(text), np.float32)
+    marks[len("".join(parts[: 2 * first + 1])) : len("".join(parts[: 2 * last + 2]))] = 1
+    (spans,) = SUBWORDS[kind].split(pd.Series([text]), with_spans=True).spans
+    spans = spans[spans[:, 1] > spans[:, 0]]
+    assert (
+        character_scores(spans, token_targets(spans, marks), len(text)).tolist() == marks.tolist()
+    )

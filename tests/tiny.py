@@ -1,0 +1,92 @@
+"""Tiny encoders and small workspaces, made offline."""
+
+import string
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pipeline.rows import Rows, Task
+
+ROOT = Path(__file__).resolve().parents[1]
+SAMPLES = ROOT / "samples"
+
+
+def tiny_tokenizer(kind):
+    """WordPiece as BERT has it, or byte-level BPE as RoBERTa has it."""
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
+    if kind in ("roberta", "modernbert"):
+        pieces = special + sorted(pre_tokenizers.ByteLevel.alphabet())
+        backend = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, []))
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        backend.post_processor = processors.RobertaProcessing(
+            ("[SEP]", 2), ("[CLS]", 0), add_prefix_space=False
+        )
+    else:
+        letters = string.ascii_lowercase + string.digits
+        words = ["good", "bad", "the", "and", "was", "day", "very", "not", *string.punctuation]
+        pieces = [*special, *words, *letters, *(f"##{letter}" for letter in letters)]
+        vocabulary = {piece: n for n, piece in enumerate(pieces)}
+        backend = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+        backend.normalizer = normalizers.BertNormalizer()
+        backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        single, pair = "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"
+        if kind == "xlnet":
+            single, pair = "$A [SEP] [CLS]:2", "$A [SEP] $B:1 [SEP]:1 [CLS]:2"
+        backend.post_processor = processors.TemplateProcessing(
+            single, pair, [("[CLS]", 0), ("[SEP]", 2)]
+        )
+    names = ["cls_token", "pad_token", "sep_token", "unk_token"]
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend, **dict(zip(names, special, strict=True))
+    )
+
+
+def tiny_encoder(folder, kind="bert"):
+    """Save an untrained encoder of a real architecture in `folder`, and return its path."""
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    tokenizer = tiny_tokenizer(kind)
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    usual = {"intermediate_size": 64, "max_position_embeddings": 130}
+    ids = {"bos_token_id": 0, "eos_token_id": 2}
+    own = {
+        "xlnet": {"d_inner": 64, "d_head": 16},
+        "distilbert": {"hidden_dim": 64, "max_position_embeddings": 130},
+        "albert": usual | {"embedding_size": 16},
+        "modernbert": usual | ids | {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2},
+    }.get(kind, usual)
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=1, **shape, **own)
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def moods(count, kind="binary", seed=0):
+    """Rows whose label, value or span is the word "good" among a few other words."""
+    random = np.random.default_rng(seed)
+    filler = ["the", "and", "was", "day", "very"]
+    labels = random.integers(0, 2, count)
+    texts = []
+    for label in labels:
+        words = list(random.choice(filler, random.integers(1, 9)))
+        words.insert(random.integers(0, len(words) + 1), "good" if label else "bad")
+        texts.append(" ".join(words))
+    frame = pd.DataFrame({"id": np.arange(count).astype(str), "text": texts})
+    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 2, barred=-1)
+    if kind == "spans":
+        marks = "".join(texts).replace("good", "####")
+        y = np.array([[mark == "#"] for mark in marks], np.float32)
+        return Rows(Task("spans", "span-f1"), frame, y)
+    task, y = {
+        "binary": (Task("binary", "f1", ("0", "1")), labels[:, None]),
+        "multiclass": (Task("multiclass", "accuracy", ("a", "b", "c")), np.eye(3)[labels]),
+        "multilabel": (Task("multilabel", "auc", ("a", "b")), np.eye(2)[labels]),
+        "regression": (Task("regression", "rmse", ("v",)), 1e5 + 1e3 * labels[:, None]),
+    }[kind]
+    return Rows(task, frame, y.astype(np.float32))
