@@ -37,9 +37,12 @@ class Layout(ABC):
         """Labelled rows, perhaps without their texts, from a file in the submission's format."""
 
     @abstractmethod
-    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> Answers:
-        """A submission's answers to `rows`. Anything missing, unknown or misspelt is refused."""
+    def read_answers(self, path: Path, rows: Rows, strict: bool = False) -> Answers:
+        """A submission's answers to `rows`. Anything missing, unknown or misspelt is refused.
+
+        `strict` also refuses what a scorer could forgive, such as rows in another order.
+        """
 
     def check(self, path: Path, rows: Rows) -> None:
         """Refuse a submission that the organisers would refuse."""
-        self.read_answers(path, rows, ordered=True)
+        self.read_answers(path, rows, strict=True)

@@ -119,7 +119,7 @@ class FncLayout(Layout):
         frame = pd.DataFrame({"id": table.stripped(BODY_ID), "text": table[HEADLINE]})
         return Rows(self.task, frame, labels.targets(table, [STANCE], self.task))
 
-    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> Index:
+    def read_answers(self, path: Path, rows: Rows, strict: bool = False) -> Index:
         table = read_table(path, self.submission_data, (HEADLINE, BODY_ID))
         if len(table) != len(rows):
             raise UserError(

@@ -66,7 +66,11 @@ def kind_of(
         cells = table.stripped(target[0])
         kinds = _kinds(cells, texts)
         # Where the metric says what the column is, a cell that does not fit is pointed at later.
-        if metric and metric.tasks in (("spans",), ("substring",)) and "binary" not in kinds:
+        if (
+            metric
+            and metric.tasks in (("spans",), ("substring",))
+            and labels.yes_or_no(cells).min() < 0
+        ):
             kinds.append(metric.tasks[0])
         if not np.isnan(numeric(cells)).all():
             kinds.append("regression")

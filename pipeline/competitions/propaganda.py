@@ -129,12 +129,14 @@ class PropagandaLayout(Layout):
             if name and (self.source / name).is_dir():
                 articles = articles_in(self.source / name)
                 if set(ids) <= articles.keys():
-                    frame = self._frame(list(articles.items()))
+                    frame = pd.DataFrame({"id": strings(list(articles))})
                     break
         return spans.labelled(path, self.task, frame, _spans(table, frame, "the gold file"))
 
-    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> list[Index]:
-        return _spans(read_spans(path), rows.frame, "the articles that are scored")
+    def read_answers(self, path: Path, rows: Rows, strict: bool = False) -> list[Index]:
+        # The official scorer takes spans that run past the text. We never submit one.
+        frame = rows.frame if strict else rows.frame[["id"]]
+        return _spans(read_spans(path), frame, "the articles that are scored")
 
 
 def label_files(articles: Path) -> list[Path]:

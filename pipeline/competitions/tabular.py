@@ -205,10 +205,10 @@ class TableLayout(Layout):
         owners = _owners(table, str(self.id_column), frame["id"], "the rows that are scored")
         return spans.from_rows(table, self.answers.names, owners, frame)
 
-    def read_answers(self, path: Path, rows: Rows, ordered: bool = False) -> Answers:
+    def read_answers(self, path: Path, rows: Rows, strict: bool = False) -> Answers:
         many = self.data.offsets == "rows"
         table = read_table(path, replace(self.submission_data, decimal="."), self.header)
-        if ordered and table.columns != list(self.header):
+        if strict and table.columns != list(self.header):
             raise UserError(f"{path}: the header row must be {shown(','.join(self.header))}")
         if not many and len(table) != len(rows):
             raise UserError(
@@ -217,7 +217,7 @@ class TableLayout(Layout):
             )
         if self.id_column and not many:
             order = _positions(table, self.id_column, rows.frame["id"], "the rows that are scored")
-            if ordered:
+            if strict:
                 fix = "which is out of order: keep the order of the test rows"
                 table.refuse(order != np.arange(len(order)), self.id_column, fix)
             table = table.take(order)
