@@ -32,7 +32,7 @@ def alone(decision, texts, batch, z):
 @pytest.mark.parametrize("seed", range(25))
 def test_spans_are_whole_words_in_range_and_never_touch(seed):
     rng, texts, batch, z = random_case(seed, "spans")
-    decision = Spans(rng.normal(), rng.integers(3), rng.integers(6), seed % 2 == 0)
+    decision = Spans(rng.normal(), rng.integers(3), rng.integers(6), seed % 2 == 0, rng.random())
     answers = decision(z, batch)
     for text, found, single in zip(texts, answers, alone(decision, texts, batch, z), strict=True):
         assert np.array_equal(found, single)
@@ -75,6 +75,11 @@ def test_a_gap_is_bridged_and_a_short_span_dropped():
     batch, z = batch_of(["aa b cc d e f"]), np.array([[1], [-1], [1], [-1], [-1], [1]])
     assert Spans()(z, batch)[0].tolist() == [[0, 2], [5, 7], [12, 13]]
     assert Spans(gap=1, min_length=2)(z, batch)[0].tolist() == [[0, 7]]
+
+
+def test_a_sure_word_takes_its_doubtful_neighbours_in():
+    batch, z = batch_of(["a b c d"]), np.array([[-0.5], [1], [-3], [-0.5]])
+    assert Spans(reach=1)(z, batch)[0].tolist() == [[0, 3]]
 
 
 def test_the_likelier_of_a_word_and_the_whole_text_is_chosen():

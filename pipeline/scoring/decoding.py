@@ -23,16 +23,19 @@ class Spans:
     gap: int = 0  # so many words under the threshold do not end a span
     min_length: int = 0  # characters
     cross_lines: bool = True
+    reach: float = 0.0  # a span that passes the threshold goes on through words this far under it
 
     def __call__(self, z: Floats, batch: Batch) -> list[Index]:
         return spans.by_row(self.on_one_line(z, batch.text), len(batch.text.counts))
 
     def on_one_line(self, z: Floats, words: Words) -> Index:
-        on = np.flatnonzero(z[:, 0] > self.threshold)
+        on = np.flatnonzero(z[:, 0] > self.threshold - self.reach)
         apart = (np.diff(on) > self.gap + 1) | (np.diff(words.row[on]) > 0)
         if not self.cross_lines:
             apart |= np.diff(words.line[on]) > 0
-        first, last = spans.joined(on, on, apart).T
+        opens = np.flatnonzero(np.append(True, apart)[: len(on)])
+        peaks = np.maximum.reduceat(z[on, 0], opens)
+        first, last = spans.joined(on, on, apart)[peaks > self.threshold].T
         found = np.stack([words.bounds[0][first], words.bounds[1][last]], 1)
         return found[found[:, 1] - found[:, 0] >= self.min_length]
 
@@ -50,14 +53,15 @@ class Spans:
         def with_best(name: str, *options: Any) -> Self:
             return replace(best, **{name: best_of(lambda o: judge(**{name: o}), options)})
 
-        grid = grid_over(z)
+        grid = grid_over(z, 25)
         for _ in range(2):
             threshold = flat_peak(lambda t: judge(threshold=t), grid, best.threshold)
             best = replace(best, threshold=threshold)
             best = with_best("cross_lines", True, False)
-            best = with_best("gap", 0, 1, 2, 3, 5, 8)
-            best = with_best("min_length", 0, 2, 4, 6, 10, 15, 25)
-            grid = threshold + (grid[1] - grid[0]) * np.arange(-5, 6)
+            best = with_best("reach", 0.0, 0.3, 0.6, 1.0, 1.5)
+            best = with_best("gap", 0, 1, 2, 4, 8, 16)
+            best = with_best("min_length", 0, 3, 6, 12, 24)
+            grid = threshold + (grid[1] - grid[0]) * np.arange(-4, 5)
         return best
 
 
