@@ -97,17 +97,17 @@ def next_steps(
     if weak:
         title, part = max(weak, key=lambda pair: pair[1].shortfall * pair[1].rows)
         yield (
-            f"Most is lost where {_short(title)} is {_short(part.name)}: "
+            f"Look into the slice {_short(title)} = {_short(part.name)}: it scores "
             f"{part.score:.3f} on {part.rows:,} rows."
         )
-    if likeness and likeness[1][0, 1] > 0.95:
+    if likeness and likeness[1][0, 1] > 0.9:
         (a, b, *_), alike = likeness[0], likeness[1][0, 1]
         yield (
-            f"`{a}` and `{b}` make the same errors ({alike:.2f}). Another kind of model would add "
-            "more than tuning these."
+            f"`{a}` and `{b}` make much the same errors ({alike:.2f}). Another kind of model "
+            "may add more than tuning these."
         )
     needed = {parent for run in e.runs.values() for parent in run.parents}
     if idle := [run.name for run in runs if not run.weight and run.name not in needed]:
         yield f"The blend does not use {', '.join(f'`{name}`' for name in idle[:8])}."
-    if doubtful >= 10:
+    if doubtful >= 10 and not e.task.per_character:
         yield f"Every blended run contradicts {doubtful:,} labels: skim `wrong-labels.csv`."

@@ -65,12 +65,6 @@ def _shuffled(texts: pd.Series) -> pd.Series:
     return texts.iloc[at_most(len(texts), 5 * TEXTS)].sample(frac=1, random_state=0).str[:LONGEST]
 
 
-def word_counts(texts: pd.Series) -> tuple[Array, Any]:
-    """The distinct words, in lower case, and a sparse (texts, words) matrix of their counts."""
-    tokens = Tokens.of(texts).lower
-    return tokens.words.to_numpy(), tokens.counts
-
-
 def leaning(inside: Array, outside: Array) -> tuple[Array, Array]:
     """For each word, from its counts: the log ratio of its rates, and that in standard errors."""
     share = (inside.sum() + 1) / (inside.sum() + outside.sum() + 2)
@@ -86,7 +80,8 @@ def _shift(train: pd.Series, test: pd.Series) -> tuple[Any, ...]:
     is_test, fitted = sides.index.get_level_values(0).to_numpy(bool), np.arange(len(sides)) % 2 == 0
     if min(is_test.sum(), (~is_test).sum()) < FEWEST:
         return ()
-    words, counts = word_counts(sides)
+    tokens = Tokens.of(sides).lower
+    words, counts = tokens.words.to_numpy(), tokens.counts
     present = (counts > 0).astype(np.float32)
     lean, sure = leaning(present[fitted & is_test].sum(0), present[fitted & ~is_test].sum(0))
     held = present[~fitted]

@@ -163,7 +163,7 @@ class Mistakes:
         if self.kind == "regression":
             return f"{p[column]:.4g}"
         sure = p.max() if self.kind == "multiclass" else max(p[column], 1 - p[column])
-        return f"{self._label(p, column)} ({sure:.0%})"
+        return f"{self._label(p, column)} ({sure:.{int(sure > 0.99)}%})"
 
 
 def sheet(cases: list[Case], evidence: Evidence) -> pd.DataFrame:

@@ -68,12 +68,15 @@ def _decision(e: Evidence) -> str:
     """The decision step, in words."""
     step = e.blend.decision
     if isinstance(step, Spans):
-        return (
-            f"Words above {probabilities('binary', np.array(step.threshold)):.2f} form spans, "
-            f"across gaps of up to {step.gap} words, "
-            f"{'' if step.cross_lines else 'within one line, '}"
-            f"kept from {max(step.min_length, 1)} characters."
-        )
+        peak, edge = probabilities("binary", step.threshold - np.array([0, step.reach]))
+        rules = [
+            (True, f"Spans start from words above {peak:.2f}"),
+            (step.reach, f"take in those above {edge:.2f}"),
+            (step.gap, f"bridge gaps of {step.gap} word{'s' * (step.gap > 1)}"),
+            (not step.cross_lines, "stay on one line"),
+            (step.min_length, f"have {step.min_length} characters or more"),
+        ]
+        return ", ".join(rule for applies, rule in rules if applies) + "."
     if not isinstance(step, Labels):
         return ""
     offsets = np.array(step.offsets)

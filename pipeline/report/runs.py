@@ -47,11 +47,17 @@ def table(e: Evidence) -> list[RunFigures]:
 
 
 def likeness(e: Evidence) -> tuple[list[str], Floats] | None:
-    """Names, and the correlations between the runs' errors."""
+    """Names, and the correlations between the runs' errors.
+
+    Errors are taken within each label: across labels, any two runs would seem nearly the same.
+    """
     if len(names := e.ranked[:RUNS]) < 2:
         return None
-    errors = np.array([(e.by_run[run][e.some] - e.sample.y[e.some]).ravel() for run in names])
-    return names, pd.DataFrame(errors.T).corr().fillna(0).to_numpy()
+    y = e.sample.y[e.some]
+    errors = pd.DataFrame({run: (e.by_run[run][e.some] - y).ravel() for run in names})
+    if e.task.kind != "regression":
+        errors -= errors.groupby((2 * np.arange(y.shape[1]) + (y > 0.5)).ravel()).transform("mean")
+    return names, errors.corr().fillna(0).to_numpy()
 
 
 def learning(e: Evidence) -> list[Chart]:
