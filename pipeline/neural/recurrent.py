@@ -93,7 +93,7 @@ class RecurrentModel(NeuralModel[Settings]):
         """As the base class's, but with the examples' own bundled batches."""
         torch.manual_seed(self.seed)
         random, settings = np.random.default_rng(self.seed), self.settings
-        self._assemble(self.new_network(rows))
+        self.assemble(self.new_network(rows))
         rows, judge = self._set_aside(rows, random) if settings.choose_epoch else (rows, None)
         self.learner.objective.centre(rows.targets)
         examples = self.encode(rows)
