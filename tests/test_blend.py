@@ -7,8 +7,10 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, fbeta_score
 
 from pipeline.errors import UserError
+from pipeline.files import write_arrays, write_json
+from pipeline.results import RunResult
 from pipeline.scoring import custom
-from pipeline.scoring.blend import Blend, saved_answers, saved_cv
+from pipeline.scoring.blend import Blend, saved_answers, saved_cv, saved_summary
 from pipeline.scoring.definition import metric
 from pipeline.scoring.interval import interval
 from pipeline.scoring.metrics import METRICS, metric_named
@@ -150,6 +152,24 @@ def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     with pytest.raises(UserError, match=f"no run left to blend. Run 'broken' gave {words}"):
         blended(rows, {"broken": scores["broken"]})
     assert Blend.load(PATHS.blend).members == ["weak"]
+
+
+def test_a_collapse_is_seen_behind_a_gate_and_among_seeds():
+    rows = make_rows("multiclass", "fnc", 1200)
+    gate = make_scores(rows, 3, 1)
+    behind, passed = gate.copy(), gate[:, 3] < 0.5
+    behind[passed, :3] = (1 - gate[passed, 3:]) * np.float32([0.3, 0.1, 0.6])
+    params = lay_out(rows, {"gate": gate, "behind": behind, "seeds": gate})
+    params.runs["behind"] = replace(params.runs["behind"], gate=("gate",), gate_label="unrelated")
+    params.runs["seeds"] = replace(params.runs["seeds"], seeds=(0, 7))
+    result, job = RunResult.of("seeds", params.runs["seeds"]), {"hash": "h", "scoring": "s"}
+    write_json(result.manifest, {"jobs": [{**job, "fold": 1, "seed": 7}]})
+    flat = {"train": np.full((400, 4), 0.25, np.float32)}
+    write_arrays(result.job_folder(job) / "scores-s.safetensors", flat)
+    stage.run(params, "toy")
+    first, second = saved_summary(PATHS.blend)["warnings"]
+    assert "'behind' gave the same score" in first and "fold 1, seed 7" in second
+    assert Blend.load(PATHS.blend).members == ["gate"]
 
 
 def test_members_come_from_params():

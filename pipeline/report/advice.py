@@ -64,7 +64,7 @@ def _test_alarms(e: Evidence, checks: Checks) -> Iterator[str]:
         classes = len(e.task.labels)
         test, train = (np.bincount(a, minlength=classes) / len(a) for a in (answers, e.answers))
         error = np.sqrt(np.maximum(test, train) * (1 / len(answers) + 1 / len(e.answers)))
-        apart = np.abs(test - train) - np.maximum(4 * error, np.maximum(test, train) / 2)
+        apart = np.abs(test - train) - np.maximum(4 * error, 0.01 + np.maximum(test, train) / 2)
         if apart[c := apart.argmax()] > 0:
             yield (
                 f"{_short(e.task.labels[c])} is the answer for {test[c]:.1%} of the test rows, "

@@ -94,9 +94,9 @@ class Mistakes:
     def doubtful_count(self) -> int:
         return len(self._stretches(self._doubt)[0])
 
-    def doubtful(self, limit: int) -> list[Case]:
-        blend = {"blend": self.e.p}
-        return [self._case(at, blend, self.y) for at in islice(self._top(self._doubt), limit)]
+    def doubtful(self, limit: int, varied: bool = False) -> list[Case]:
+        top = islice(self._top(self._doubt, varied), limit)
+        return [self._case(at, {"blend": self.e.p}, self.y) for at in top]
 
     def _stretches(self, strength: Array) -> tuple[Index, Array]:
         """(cases, 2) ranges of units whose strength is above 0, and the strength of each."""
@@ -111,16 +111,15 @@ class Mistakes:
         # A phrase says more than a word that is as wrong.
         return cases, np.diff(sums[cases])[:, 0] / lengths * np.minimum(lengths, 4) ** 0.05
 
-    def _top(self, strength: Array) -> Iterator[slice]:
-        """The strongest cases, leaving out repeats of a text."""
+    def _top(self, strength: Array, varied: bool = True) -> Iterator[slice]:
+        """The strongest cases. If `varied`, no two share a text."""
         cases, strengths = self._stretches(strength)
-        words, frame, seen = self.e.sample.words, self.e.rows.frame, set()
-        best = cases[np.argsort(-strengths, kind="stable")[: 5 * SAVED]]
-        columns = frame[self.e.rows.text_columns].iloc[best[:, 0]] if words is None else None
-        texts = best[:, 0] if columns is None else columns.itertuples(index=False, name=None)
-        for (first, last), text in zip(best.tolist(), texts, strict=True):
-            if text not in seen:
-                seen.add(text)
+        words, seen = self.e.sample.words, set[str]()
+        for first, last in cases[np.argsort(-strengths, kind="stable")[:SAVED]].tolist():
+            row = first if words is None else words.row[first]
+            texts = {self._cells[column][row] for column in self.e.rows.text_columns}
+            if not (varied and texts & seen):
+                seen |= texts
                 yield slice(first, last)
 
     @cached_property

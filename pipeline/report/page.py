@@ -50,7 +50,9 @@ def write_report(e: Evidence, figures: dict[str, Any]) -> list[str]:
         importance=runs.importance(e),
         confident=confident,
         disagreements=errors.disagreements(),
-        doubts=[case for case in doubtful[:50] if case not in shown][: mistakes.SHOWN],
+        doubts=[case for case in errors.doubtful(20, varied=True) if case not in shown][
+            : mistakes.SHOWN
+        ],
         saved=len(doubtful),
         passages=highlights.passages(e),
         attention=highlights.attention(e),
@@ -84,7 +86,10 @@ def _decision(e: Evidence) -> str:
     values = offsets if multiclass else probabilities("binary", -offsets)
     if len(values) == 1:
         return f"The threshold is {values[0]:.2f}."
-    each = ", ".join(f"{_clip(e.columns[c])} {values[c]:.2f}" for c in sorted(e.commonest[:12]))
+    each = ", ".join(
+        f"{_clip(e.columns[c])}\N{NO-BREAK SPACE}{_number(values[c], '.2f')}"
+        for c in sorted(e.commonest[:12])
+    )
     return f"{'Offsets to the logits' if multiclass else 'Thresholds'}: {each}."
 
 

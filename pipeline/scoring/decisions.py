@@ -70,7 +70,7 @@ class Labels:
             rarity = -np.log(sample.y.sum(0) + 1.0)
             offsets += along(rarity - rarity.mean(), np.linspace(-0.5, 1.5, 17))
         elif width > 1:
-            for column in np.argsort(sample.y.sum(0), kind="stable"):  # the rarest first
+            for column in np.argsort(-sample.y.sum(0), kind="stable"):  # the commonest first
                 offsets[column] = (for_class if multiclass else for_label)(column)
         return cls(rounded(offsets))
 

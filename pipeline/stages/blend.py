@@ -10,11 +10,10 @@ from pipeline.errors import UserError, nearest
 from pipeline.files import replacing_folder, write_arrays, write_json
 from pipeline.params import Params
 from pipeline.paths import Paths
-from pipeline.results import RunResult
-from pipeline.rows import Prepared, Rows, Scores
-from pipeline.scoring import health
+from pipeline.rows import Prepared, Rows
 from pipeline.scoring.blend import Blend, save_answers
 from pipeline.scoring.definition import Metric
+from pipeline.scoring.health import Health
 from pipeline.scoring.interval import interval
 from pipeline.scoring.metrics import companions, metric_named
 from pipeline.scoring.nested import Estimate, Fitter, Nested, parts_of, validated
@@ -25,26 +24,27 @@ from pipeline.settings.blend import Blending
 def run(params: Params, name: str) -> None:
     paths, settings = Paths(name), params.competition(name).blend
     prepared = Prepared(paths.prepared)
-    scores = {run: RunResult.of(run, entry).scores for run, entry in params.runs_of(name).items()}
+    train = prepared.rows("train")
+    health = Health(train, prepared.scored, params.runs_of(name))
+    scores = {run: result.scores for run, result in health.results.items()}
     for run in (*settings.exclude, *(settings.weights or ())):
         if run not in scores:
             raise UserError(
                 f"params.yaml, competitions.{name}.blend: no run '{run}'; {nearest(run, scores)}"
             )
-    train = prepared.rows("train")
-    index = validated(train, prepared.scored)
-    rows, units = train.take(index), train.units(index)
-    sample = Sample.of(rows, {run: parts["train"][units] for run, parts in scores.items()})
-
-    trained = min(len(train.trained_in(fold)) for fold in prepared.scored)
-    warnings = _drop_diverged(rows, sample, scores, tiny=trained < health.FEW_ROWS)
-    runs = [r for r in settings.chosen or sample.scores if r not in settings.exclude]
-    if not (runs := [run for run in runs if run in sample.scores]):
+    verdicts = {run: health.check(run) for run in scores}
+    sound = [run for run, (usable, _) in verdicts.items() if usable]
+    warnings = [warning for _, warning in verdicts.values() if warning]
+    runs = [r for r in sound if r in (settings.chosen or sound) and r not in settings.exclude]
+    if not runs:
         reasons = " ".join(warnings) or "`blend.exclude` names them all."
         raise UserError(f"{name} has no run left to blend. {reasons}")
     for warning in warnings:
         print(f"WARNING: {warning}", file=sys.stderr)
 
+    index = validated(train, prepared.scored)
+    rows, units = train.take(index), train.units(index)
+    sample = Sample.of(rows, {run: scores[run]["train"][units] for run in sound})
     metric = metric_named(prepared.task.metric)
     blend, estimate, summary = _fit(rows, sample, runs, metric, settings)
     with replacing_folder(paths.blend) as folder:
@@ -58,25 +58,6 @@ def run(params: Params, name: str) -> None:
             save_answers(folder, part, blend.answers(prepared.rows(part).unlabelled(), given))
     weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
     print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights}")
-
-
-def _drop_diverged(
-    rows: Rows, sample: Sample, scores: dict[str, dict[str, Scores]], tiny: bool
-) -> list[str]:
-    """Take diverged runs out of the sample, and say so."""
-    warnings = []
-    for run, parts in scores.items():
-        nan = health.with_nan(rows, sample, run, parts)
-        fault = nan or health.constant(rows, sample, run)
-        if fault and tiny and not nan:
-            warnings.append(f"Run '{run}' gave {fault}: it has too few rows to learn from.")
-        elif fault:
-            del sample.scores[run]
-            warnings.append(
-                f"Run '{run}' gave {fault}, and is left out of the blend: "
-                "lower its learning rate, change its seed, or delete it."
-            )
-    return warnings
 
 
 def _fit(
