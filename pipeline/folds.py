@@ -81,7 +81,9 @@ def _strata(rows: Rows) -> sparse.csr_array:
         level = ((y - y.mean(axis=0)) / (y.std(axis=0) + 1e-12)).mean(axis=1)
         decile = np.searchsorted(np.quantile(level, np.arange(1, 10) / 10), level)
         return sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), decile)))
-    return sparse.hstack([sparse.csr_array(y), sparse.csr_array(~y.any(axis=1)[:, None])]).tocsr()
+    return sparse.hstack(
+        [sparse.csr_array(y), sparse.csr_array(~y.any(axis=1, keepdims=True))]
+    ).tocsr()
 
 
 def _summed(owners: Index, counts: sparse.csr_array) -> sparse.csr_array:

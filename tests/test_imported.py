@@ -51,5 +51,6 @@ def test_scores_are_matched_by_id_within_their_part():
     ],
 )
 def test_wrong_files_are_refused(oof, message):
+    model, parts = fitted(oof)
     with pytest.raises(UserError, match=message):
-        fitted(oof)
+        model.score(parts["train"])

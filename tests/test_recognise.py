@@ -97,10 +97,11 @@ def test_one_test_row_with_a_new_value_is_no_evidence_of_groups():
     assert add("--metric", "f1").validation.group is None
 
 
-def test_a_test_file_without_ids_is_numbered_like_the_sample():
-    table({"text": sentence}, sample={"Id": lambda i: i - 39, "target": lambda i: 0}, tests=2)
+@pytest.mark.parametrize("name", ["Id", ""])
+def test_a_test_file_without_ids_is_numbered_like_the_sample(name):
+    table({"text": sentence}, sample={name: lambda i: i - 39, "target": lambda i: 0}, tests=2)
     cells = submitted(add("--metric", "f1"), np.array([1, 0]))
-    assert cells == [["Id", "target"], ["1", "1"], ["2", "0"]]
+    assert cells == [[name, "target"], ["1", "1"], ["2", "0"]]
 
 
 def test_a_labelled_test_file_and_no_sample():

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from pipeline.competitions import limits
 from pipeline.competitions.table import folded, place, shown
@@ -26,10 +27,10 @@ class Shape:
     padded: bool  # a space follows every delimiter
 
 
-def _reader(lines: Iterable[str], delimiter: str, data: Data, **options: bool) -> "csv.Reader":
+def _reader(lines: Iterable[str], delimiter: str, data: Data, **options: Any) -> Any:
     csv.field_size_limit(limits.TEXT)
-    quoting = csv.QUOTE_NONE if data.quotes is False else csv.QUOTE_MINIMAL
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, **options)
+    options["quoting"] = csv.QUOTE_NONE if data.quotes is False else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=delimiter, **options)
 
 
 def _shape(head: list[str], delimiter: str, data: Data, expected: Collection[str]) -> Shape:

@@ -44,6 +44,7 @@ class FncLayout(Layout):
         for part in ("train", "test", "dev"):
             if name := getattr(self.data, part):
                 table = read_table(self.source / name, self.data, (HEADLINE, BODY_ID))
+                table.refuse_empty(HEADLINE)
                 frame = self._frame(table, self._bodies(table.path))
                 y = None
                 if part != "test" or (table.find(STANCE) and table.stripped(STANCE).ne("").any()):
@@ -61,14 +62,13 @@ class FncLayout(Layout):
             name = stances.name.partition("stances")[0] if "stances" in stances.name else ""
             raise UserError(f"{stances} has no bodies: put {name}bodies.csv beside it")
         tables = [read_table(path, self.data, (BODY_ID, BODY)) for path in paths]
-        for table in tables:
-            table.refuse_empty(BODY)
+        if not known:
+            tables[0].refuse_empty(BODY)
         texts = pd.concat([t[BODY].set_axis(t.ids(BODY_ID)) for t in tables])
         texts = texts[~texts.index.duplicated(keep=False)]  # an id in two files names no one text
         return texts.str.replace("\r\n", "\n").rename(" or ".join(path.name for path in paths))
 
     def _frame(self, table: Table, bodies: pd.Series) -> pd.DataFrame:
-        table.refuse_empty(HEADLINE)
         ids = table.ids(BODY_ID, unique=False)
         at = bodies.index.get_indexer(ids)
         table.refuse(at < 0, BODY_ID, f"absent from {bodies.name}: add the body or delete the row")

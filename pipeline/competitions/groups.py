@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.competitions.table import Table, flags, strings, to_numbers
 from pipeline.rows import Index
 
-SPACING = "[\\s\u00a0]{2,}|[\t\r\n\u00a0]"
 UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
 
 
@@ -21,8 +22,9 @@ def value_codes(cells: pd.Series) -> Index:
 def text_codes(texts: pd.Series) -> Index:
     """Texts that differ only in case and spacing are the same text to most models."""
     codes, distinct = pd.factorize(texts)
-    plain = strings(distinct).str.lower().str.replace(SPACING, " ", regex=True)
-    return value_codes(plain.str.strip())[codes]
+    plain = pa.array(strings(distinct).str.lower().str.strip(), pa.large_string())
+    plain = pc.binary_join(pc.utf8_split_whitespace(plain), pa.scalar(" ", pa.large_string()))
+    return value_codes(strings(pd.arrays.ArrowStringArray(plain)))[codes]
 
 
 def duplicate_codes(frame: pd.DataFrame) -> Index:

@@ -49,6 +49,7 @@ class Roles:
         test, sample = self.test, self.sample
         listed = sample.columns if sample and len(sample.columns) > 1 else []
         own = [name for name in listed if not is_unnamed(name)]
+        own = own if len(own) > 1 else listed  # beside the answer alone, row numbers are the ids
         in_sample = next(filter(columns.named_like_id, own), next(iter(own), None))
         if "id" in self.given:
             name = test.named(self.given["id"]) if self.given["id"] else None

@@ -34,7 +34,8 @@ def articles_in(folder: Path) -> dict[str, Path]:
 
 def read_spans(path: Path) -> Table:
     """A headerless file of spans. It may be empty."""
-    cells, places = [], []
+    cells: list[list[str]] = []
+    places = []
     for row, line in enumerate(text_lines(path, "utf-8"), 1):
         line = line.strip()
         found = [cell.strip(' "') for cell in re.split("\t" if "\t" in line else r"[,;]| +", line)]

@@ -85,13 +85,14 @@ def text_lines(path: Path, encoding: str, keep_bom: bool = False) -> Iterator[st
         except LookupError as error:
             raise UserError(f"unknown encoding {shown(encoding)}: try cp1252 or utf-16") from error
         try:
-            for number, line in enumerate(iter(lambda: text.readline(20 * limits.TEXT), ""), 1):
-                size += len(line)
-                if size > limits.UNPACKED or len(line) == 20 * limits.TEXT:
-                    raise UserError(f"{path}, line {number}: over the size limit; split the file")
-                if number == 1 and "\0" in line:
-                    raise UserError(f"{path}, row 1: this is not {encoding} text; {fix}")
-                yield line
+            longest = 20 * limits.TEXT
+            while block := text.read(1 << 16) + text.readline(longest):
+                if not size and "\0" in block.partition("\n")[0]:
+                    raise UserError(f"{path}, line 1: this is not {encoding} text; {fix}")
+                size += len(block)
+                if size > limits.UNPACKED or len(block) >= longest:
+                    raise UserError(f"{path} or one of its lines is over the size limit: split it")
+                yield from io.StringIO(block, newline="")
         except UnicodeError as error:
             where = _undecodable(path, encoding)
             raise UserError(f"{path}, line {where}: this is not {encoding} text; {fix}") from error
@@ -148,7 +149,7 @@ def _objects(path: Path, data: Data) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _json(path: Path, data: Data, expected: Collection[str]) -> Iterator[Table]:
-    objects, names = _objects(path, data), {}
+    objects, names = _objects(path, data), dict[str, None]()
     while chunk := list(islice(objects, CHUNK)):
         names.update({name: None for _, value in chunk for name in value})
         cells = [[_cell(value.get(name)) for _, value in chunk] for name in names]

@@ -57,7 +57,9 @@ def composed(cells: pd.Series) -> pd.Series:
 
 def _spellings(cells: pd.Series) -> list[NDArray[np.bool_]]:
     """Which cells could be numbers with a decimal comma, and which with commas for grouping."""
-    return [flags(cells.str.fullmatch(form)) for form in (COMMA_NUMBER, POINT_NUMBER)]
+    found, some = np.zeros((2, len(cells)), bool), flags(cells.str.contains(",", regex=False))
+    found[:, some] = [flags(cells[some].str.fullmatch(f)) for f in (COMMA_NUMBER, POINT_NUMBER)]
+    return list(found)
 
 
 def decimal_mark(cells: pd.Series) -> str | None:
@@ -72,6 +74,8 @@ def with_points(cells: pd.Series, mark: str | None) -> pd.Series:
     """Numbers respelt with a decimal point and no grouping. Without a mark, 1,234 stays."""
     comma, point = _spellings(cells)
     comma, point = comma & (~point | (mark == ",")), point & (~comma | (mark == "."))
+    if not (comma.any() or point.any()):
+        return cells
     respelt = cells.str.replace(GROUPING, "", regex=True).str.replace(",", ".")
     return cells.mask(comma, respelt).mask(point, cells.str.replace(",", ""))
 

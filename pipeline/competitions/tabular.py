@@ -127,8 +127,8 @@ class TableLayout(Layout):
         if self.task.pair:
             frame["text2"] = frame["text2"].astype("category")
         keys = [groups.duplicate_codes(frame)]
-        if name := validation.group:
-            cells = [t.stripped(name) if t.find(name) else strings([""] * len(t)) for t, _ in sets]
+        if by := validation.group:
+            cells = [t.stripped(by) if t.find(by) else strings([""] * len(t)) for t, _ in sets]
             keys.append(groups.value_codes(pd.concat(cells)))
         fold = np.full(len(frame), -1)
         fold[: len(table)] = groups.own_folds(table, validation.column)

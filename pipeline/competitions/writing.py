@@ -1,8 +1,11 @@
 """Delimited files, written a chunk at a time."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from pipeline.competitions.table import is_unnamed
 
 
 def write_table(
@@ -16,7 +19,7 @@ def write_table(
     import polars as pl  # Python's csv module leaves a lone carriage return unquoted before 3.13
 
     with path.open("wb") as file:
-        pl.DataFrame(schema=list(names)).write_csv(file, separator=delimiter, include_header=header)
-        for chunk in chunks:
+        titles = {name: [None if is_unnamed(name) else name] for name in names}
+        for chunk in chain([titles] if header else [], chunks):
             frame = pl.DataFrame({name: chunk[name] for name in names})
             frame.write_csv(file, separator=delimiter, include_header=False)

@@ -27,12 +27,6 @@ class ImportedModel(Model[Imported]):
 
     def fit(self, rows: Rows, scratch: Path) -> None:
         self.competition = next(p.name for p in scratch.parents if (p / "prepared").is_dir())
-        validated = rows.take(np.flatnonzero(rows.frame["fold"] >= 0))
-        if len(validated) >= 50 and np.array_equal(self.score(validated), validated.targets):
-            raise UserError(
-                f"{self.settings.oof} holds the true labels, not scores: "
-                "name the score columns under `columns`"
-            )
 
     def save(self, folder: Path) -> None:
         write_json(folder / "imported.json", {"competition": self.competition})
@@ -52,7 +46,11 @@ class ImportedModel(Model[Imported]):
                 continue
             if (name := files[part]) is None:
                 raise UserError(f"{settings.test} has no dev scores: name their file under `dev`")
-            return self._read(Path(name), known.frame["id"], at)
+            scores = self._read(Path(name), known.frame["id"], at)
+            guessed = part == "train" and len(at) >= 20 and not settings.columns
+            if guessed and np.array_equal(scores, known.targets[at]):
+                raise UserError(f"{name} holds the true labels: name its scores under `columns`")
+            return scores
         raise UserError(
             f"{settings.test} has scores for the test rows only: "
             "to answer new rows, delete the imported run and run `dvc repro`"
