@@ -100,21 +100,20 @@ def spelled(tokens: Tokens, longest: int) -> Block:
     return Block(block.keys, tokens.counts, block.counts)
 
 
-def bag_blocks(tokens: Tokens, words: int, characters: int) -> Blocks:
-    """A line per text. Words are in lower case; character n-grams keep theirs."""
-    lower = tokens.lower
+def bag_blocks(lower: Tokens, words: int, characters: int) -> Blocks:
+    """A line per text."""
     yield "words", Block(lower.keys, lower.counts)
     grams = own = lower.keys[lower.ids]
     for n in range(2, words + 1):
         grams = mix(lower.neighbour(grams, -1), own)  # a text's start counts as a word
         yield f"{n}-words", Block.of(grams, lower.sizes)
     if characters:
-        yield "characters", spelled(tokens, characters)
+        yield "characters", spelled(lower, characters)
 
 
 def text_blocks(column: pd.Series, words: int, characters: int) -> Blocks:
     texts, (lines,) = distinct_texts(column)
-    for name, block in bag_blocks(Tokens.of(texts), words, characters):
+    for name, block in bag_blocks(Tokens.of(texts).lower, words, characters):
         yield name, block.for_lines(lines)
 
 
@@ -154,7 +153,7 @@ def token_blocks(
     yield "near", Block.of(mix(condition, own)[runs(first, near)], near)
     sizes = tokens.sentence_sizes
     sentence = np.repeat(np.arange(len(sizes)), sizes)
-    for name, block in bag_blocks(tokens.regrouped(sizes), 1, characters):
+    for name, block in bag_blocks(lower.regrouped(sizes), 1, characters):
         yield f"sentence-{name}", block.for_lines(sentence)
         if name == "characters":
-            yield name, replace(block, counts=tokens.regrouped(single).counts)
+            yield name, replace(block, counts=lower.regrouped(single).counts)

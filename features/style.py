@@ -26,6 +26,7 @@ MARKS = {
     "quote": r"""^["'\p{Pi}\p{Pf}「」]""",
     "dash": r"^\p{Pd}",
     "bracket": r"^[\p{Ps}\p{Pe}]",
+    "link": r"^https?://",
     "symbol": r"^[\p{S}#@*/&%]",
 }
 

@@ -30,7 +30,7 @@ from features.sentences import sentence_bounds
 # Scripts that put no space between words: each character is a token, so word n-grams span them.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 LETTER = rf"[\w--[{UNSPACED}]]"
-TOKEN = rf"{LETTER}+(?:['’`]{LETTER}+)*|\S"
+TOKEN = rf"https?://[!-~]+|{LETTER}+(?:['’`]{LETTER}+)*|\S"
 
 
 def lengths(strings: pl.Series) -> Ints:
@@ -84,8 +84,9 @@ class Tokens:
 
     @cached_property
     def folded_words(self) -> pl.Series:
-        """(words,) in lower case, with one kind of apostrophe."""
-        return self.words.str.to_lowercase().str.replace_all("[’`]", "'")
+        """(words,) in lower case, with one kind of apostrophe, and links cut to their host."""
+        lower = self.words.str.to_lowercase().str.replace_all("[’`]", "'")
+        return lower.str.replace(r"^https?://([^/]*).*", "//${1}")
 
     @cached_property
     def lower(self) -> "Tokens":

@@ -1,95 +1,135 @@
 """LightGBM on hand-crafted features and on lower runs' scores, for rows or for tokens."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import lightgbm
 import numpy as np
+from scipy.sparse import csr_array
 
 from features.arrays import Columns, Floats
 from features.context import smoothed
 from features.tokens import PlacedTokens
 from pipeline.errors import UserError
-from pipeline.files import read_json, write_json
+from pipeline.files import read_arrays, read_json, write_arrays, write_json
 from pipeline.models.base import Model
-from pipeline.rows import Rows, Scores
+from pipeline.models.lbfgs import Design, regress
+from pipeline.models.margins import spread, to_margins, to_scores
+from pipeline.rows import Kind, Rows, Scores
 from pipeline.settings.classic import Gbm
 
-FLOOR = 1e-6  # of a probability: a class that a fold lacks is unlikely, not impossible
+
+@dataclass(frozen=True)
+class Start:
+    """Where boosting starts: a regression on the lower runs' margins, or else the prior.
+
+    Trees that start from nothing must rebuild a smooth score out of steps, and rank worse than
+    the run that they stack on (Quora: average precision 0.561 from 0.567, against 0.576).
+    """
+
+    centre: Floats  # (inputs,)
+    weights: Floats  # (inputs, width)
+    prior: Floats  # (width,)
+
+    @classmethod
+    def fit(cls, kind: Kind, inputs: Floats, y: Floats) -> Self:
+        margins = to_margins(kind, inputs)
+        centre, unit = margins.mean(axis=0, dtype=np.float64).astype(np.float32), spread(margins)
+        own = np.arange(len(centre))[:, None] % y.shape[1] == np.arange(y.shape[1])
+        scale = np.where(own, 2, 0.1).astype(np.float32)  # little from other columns' scores
+        design = Design([[csr_array((margins - centre) / unit)]])
+        prior, weights, _ = regress(kind, design, y, scale, 30)
+        return cls(centre, weights / unit[:, None], prior)
+
+    def margins(self, kind: Kind, inputs: Floats) -> Floats:
+        # A sparse product, because BLAS rounds by the shape of the batch.
+        return self.prior + csr_array(to_margins(kind, inputs) - self.centre) @ self.weights
 
 
 class GbmModel(Model[Gbm]):
     names: list[str]
+    start: Start
     boosters: list[lightgbm.Booster]  # one for all classes, or else one per column
 
     def fit(self, rows: Rows, scratch: Path) -> None:
-        tokens = self._tokens(rows)
-        self.names, values = self._matrix(rows, tokens)
+        kind, tokens = self.task.kind, self._tokens(rows)
+        self.names, values, inputs = self._matrix(rows, tokens)
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
-        labels = [y.argmax(axis=1)] if self.task.kind == "multiclass" else [c.copy() for c in y.T]
+        if not len(y):
+            raise UserError("a fold's training texts are all blank: check `data.text`")
+        self.start = Start.fit(kind, inputs, y)
+        margins = self.start.margins(kind, inputs)
+        if kind == "multiclass":
+            goals = [(y.argmax(axis=1), margins)] if self.task.width > 1 else []
+        else:
+            goals = [(y[:, i].copy(), margins[:, i].copy()) for i in range(self.task.width)]
         options = self._options(len(y))
-        data = lightgbm.Dataset(values, labels[0], params=options).construct()
+        data = lightgbm.Dataset(values, params=options).construct()  # binned once for all columns
         self.boosters = [
-            lightgbm.train(options, data.set_label(label), self.settings.trees) for label in labels
+            lightgbm.train(
+                options, data.set_label(label).set_init_score(start), self.settings.trees
+            )
+            for label, start in goals
         ]
-        gains = np.sum([booster.feature_importance("gain") for booster in self.boosters], axis=0)
+        gains = sum(
+            (b.feature_importance("gain") for b in self.boosters), np.zeros(len(self.names))
+        )
         self.notes["importance"] = dict(zip(self.names, gains.tolist(), strict=True))
 
     def score(self, rows: Rows) -> Scores:
         tokens = self._tokens(rows)
-        names, values = self._matrix(rows, tokens)
+        names, values, inputs = self._matrix(rows, tokens)
         if names != self.names:
             changed = ", ".join(sorted(set(names) ^ set(self.names)))
             raise UserError(f"features changed since training ({changed}): run `dvc repro`")
-        scores = np.zeros((len(values), self.task.width), np.float32)
+        scores = self.start.margins(self.task.kind, inputs)
         if len(values):
-            scores[:] = np.column_stack([booster.predict(values) for booster in self.boosters])
-        if self.task.kind != "regression":
-            scores = scores.clip(FLOOR, 1 - FLOOR)
+            if self.boosters:
+                scores += np.column_stack(
+                    [b.predict(values, raw_score=True) for b in self.boosters]
+                )
+            scores = to_scores(self.task.kind, scores)
         return tokens.to_characters(scores) if tokens else scores
 
     def save(self, folder: Path) -> None:
         write_json(folder / "gbm.json", {"names": self.names, "boosters": len(self.boosters)})
+        write_arrays(folder / "start.safetensors", asdict(self.start))
         for number, booster in enumerate(self.boosters):
             (folder / f"trees{number}.txt").write_text(booster.model_to_string(), encoding="utf-8")
 
     def load(self, folder: Path) -> None:
         about = read_json(folder / "gbm.json")
-        self.names = about["names"]
+        self.names, self.start = about["names"], Start(**read_arrays(folder / "start.safetensors"))
         files = (folder / f"trees{number}.txt" for number in range(about["boosters"]))
         self.boosters = [lightgbm.Booster(model_str=f.read_text(encoding="utf-8")) for f in files]
 
     def _tokens(self, rows: Rows) -> PlacedTokens | None:
         return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
 
-    def _matrix(self, rows: Rows, tokens: PlacedTokens | None) -> tuple[list[str], Floats]:
+    def _matrix(self, rows: Rows, tokens: PlacedTokens | None) -> tuple[list[str], Floats, Floats]:
+        """The names and values that trees split on, and the lower runs' scores by line."""
         if rows.features is None:
             raise ValueError("these rows have no features")
         names, values = list(rows.features.names), rows.features.values
         if families := self.settings.families:
             chosen = [i for i, name in enumerate(names) if name.partition(":")[0] in families]
             names, values = [names[i] for i in chosen], values[:, chosen]
-        if inputs := self._inputs(rows, tokens):
-            names += inputs
-            values = np.concatenate([values, np.stack(list(inputs.values()), 1)], 1, dtype="f4")
-        if not names:
-            known = sorted({name.partition(":")[0] for name in rows.features.names})
-            raise UserError(
-                f"params.yaml: a gbm's `families` is {list(families)}, and this competition has "
-                f"no such feature; choose from: {', '.join(known)}"
-            )
-        return names, values
-
-    def _inputs(self, rows: Rows, tokens: PlacedTokens | None) -> Columns:
         if rows.inputs is None:
-            return {}
-        if not tokens:
-            return {f"input:{i + 1}": scores for i, scores in enumerate(rows.inputs.T)}
-        return {
-            f"input:{i + 1} {name}": values
-            for i, scores in enumerate(tokens.from_characters(rows.inputs).T)
-            for name, values in smoothed(tokens, scores).items()
-        }
+            if not names:
+                known = sorted({name.partition(":")[0] for name in rows.features.names})
+                raise UserError(
+                    f"params.yaml: a gbm's `families` is {list(families)}, and this competition "
+                    f"has no such feature; choose from: {', '.join(known)}"
+                )
+            return names, values, np.zeros((len(values), 0), np.float32)
+        inputs = tokens.from_characters(rows.inputs) if tokens else rows.inputs
+        columns: Columns = {}
+        for number, scores in enumerate(inputs.T, 1):
+            views = smoothed(tokens, scores) if tokens else {"own": scores}
+            columns |= {f"input:{number} {name}": view for name, view in views.items()}
+        stacked = np.stack(list(columns.values()), axis=1, dtype=np.float32)
+        return [*names, *columns], np.hstack([values, stacked]), inputs
 
     def _options(self, lines: int) -> dict[str, Any]:
         settings = self.settings
@@ -102,10 +142,12 @@ class GbmModel(Model[Gbm]):
             "num_leaves": settings.leaves,
             "min_data_in_leaf": max(1, min(settings.min_leaf, lines // 15)),
             "bagging_fraction": min(settings.row_share, settings.max_rows / lines),
-            "bagging_freq": 1,
+            "bagging_freq": 1 if lines <= settings.max_rows else 5,  # a new draw copies the rows
             "feature_fraction": settings.feature_share,
-            "lambda_l2": 5.0,
+            "extra_trees": settings.random_splits,
+            "lambda_l2": settings.l2,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 30_000,
             "metric": "none",
             "seed": self.seed,
             "deterministic": True,

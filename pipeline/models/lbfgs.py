@@ -7,11 +7,14 @@ the products do. Here the line search also needs no product, as margins are line
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from features.arrays import Floats
+from pipeline.models.margins import loss, prior, spread
+from pipeline.rows import Kind
 
 MEMORY = 6
 TOLERANCE = 1e-4  # of the objective, gained in one step
@@ -51,12 +54,26 @@ def dot(left: Floats, right: Floats) -> float:
     return float(np.einsum("i,i", left.ravel(), right.ravel()))
 
 
+def regress(
+    kind: Kind, design: Design, y: Floats, scale: Floats, steps: int
+) -> tuple[Floats, Floats, list[float]]:
+    """The prior, the weights to add to it, and the loss per line after each step."""
+    start = prior(kind, y)
+    if kind == "regression":  # in units that suit single precision, whatever the target's
+        unit = spread(y)
+        y, margins = (y - start) / unit, np.zeros_like(y)
+    else:
+        unit, margins = np.ones_like(start), np.broadcast_to(start, y.shape)
+    weights, history = minimise(design, partial(loss, kind, y), margins, scale, steps)
+    return start, weights * unit, [value / max(len(y), 1) for value in history]
+
+
 def minimise(
-    design: Design, loss: Loss, margins: Floats, scale: Floats, steps: int
+    design: Design, cost: Loss, margins: Floats, scale: Floats, steps: int
 ) -> tuple[Floats, list[float]]:
-    """Minimise `loss(margins + design @ w) + |w / scale|² / 2`. Returns w and the objectives."""
+    """Minimise `cost(margins + design @ w) + |w / scale|² / 2`. Returns w and the objectives."""
     point = np.zeros_like(scale)  # w / scale
-    value, slopes = loss(margins)
+    value, slopes = cost(margins)
     gradient = scale * design.transposed_times(slopes)
     history = [value]
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
@@ -69,7 +86,7 @@ def minimise(
         size = 1.0 if memory else 1 / np.sqrt(-descent).item()
         for _ in range(30):
             trial = point + size * direction
-            value, slopes = loss(margins + size * change)
+            value, slopes = cost(margins + size * change)
             value += dot(trial, trial) / 2
             if value <= history[-1] + 1e-4 * size * descent:
                 break

@@ -1,22 +1,22 @@
 """Logistic or ridge regression on word and character n-grams, for rows or for tokens."""
 
-from functools import partial
+import math
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
 
 from features.arrays import Floats, Keys, look_up
 from features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
 from features.tokens import PlacedTokens
 from pipeline.files import read_arrays, read_json, write_arrays, write_json
 from pipeline.models.base import Model
-from pipeline.models.lbfgs import Design, minimise
-from pipeline.rows import Rows, Scores
+from pipeline.models.lbfgs import Design, regress
+from pipeline.models.margins import to_scores
+from pipeline.rows import SIDE, Rows, Scores
 from pipeline.settings.classic import Linear
 
 MAX_CONDITIONS = 8  # values of a side column under each of which tokens get their own weights
-SMOOTH = 0.3
+SMOOTH = 0.3  # of naive Bayes' counts, in units of TF-IDF
 
 
 class LinearModel(Model[Linear]):
@@ -28,26 +28,24 @@ class LinearModel(Model[Linear]):
         self.conditions = self._conditions(rows)
         tokens = self._tokens(rows)
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
+        min_count = self.settings.min_count or 1 + round(math.log10(max(len(y) / 30_000, 1)))
         kept, chains = {}, []
         for name, block in self._blocks(rows, tokens):
-            idf = block.idf(1 if name == "constant" else self.settings.min_count)
+            idf = block.idf(1 if name == "constant" else min_count)
             kept[name] = block.keys[idf > 0], idf[idf > 0]
             chains.append(block.factors(idf))
         design = Design(chains)
-        self.prior = self._prior(y)
-        weights, history = minimise(
-            design,
-            partial(self._loss, y),
-            np.broadcast_to(self.prior, y.shape),
-            self._scale(design, y),
-            self.settings.steps,
+        scale = self._scale(design, y)
+        for name, part in zip(kept, design.split(scale), strict=True):
+            part *= _emphasis(name)
+        self.prior, weights, history = regress(
+            self.task.kind, design, y, scale, self.settings.steps
         )
         self.tables = {
             name: (keys, np.column_stack([idf, part]))
             for (name, (keys, idf)), part in zip(kept.items(), design.split(weights), strict=True)
         }
-        lines = max(len(y), 1)
-        self.notes["history"] = [{"step": i, "loss": v / lines} for i, v in enumerate(history)]
+        self.notes["history"] = [{"step": i, "loss": v} for i, v in enumerate(history)]
 
     def score(self, rows: Rows) -> Scores:
         tokens = self._tokens(rows)
@@ -56,9 +54,7 @@ class LinearModel(Model[Linear]):
             table = look_up(*self.tables[name], block.keys)
             idf, weights = table[:, 0], table[:, 1:]
             margins = margins + Design([block.factors(idf)]).times(weights[idf > 0])
-        if self.task.kind == "regression":
-            return margins
-        scores = softmax(margins, axis=1) if self.task.kind == "multiclass" else expit(margins)
+        scores = to_scores(self.task.kind, margins)
         return tokens.to_characters(scores) if tokens else scores
 
     def save(self, folder: Path) -> None:
@@ -105,14 +101,6 @@ class LinearModel(Model[Linear]):
             for name, block in text_blocks(frame[column], *longest):
                 yield f"{column} {name}", block.for_lines(row_of)
 
-    def _prior(self, y: Floats) -> Floats:
-        total = y.sum(axis=0, dtype=np.float64)
-        if self.task.kind == "regression":
-            return (total / max(len(y), 1)).astype(np.float32)
-        # Half a row more of each class keeps one that is absent from the fold finite.
-        others = 1 if self.task.kind == "multiclass" else len(y) - total + 0.5
-        return np.log((total + 0.5) / others).astype(np.float32)
-
     def _scale(self, design: Design, y: Floats) -> Floats:
         """(n-grams, width) how large each weight may grow for the same penalty.
 
@@ -128,14 +116,12 @@ class LinearModel(Model[Linear]):
             room += self.settings.bayes * (lean - 1)
         return room * np.float32(np.sqrt(self.settings.strength))
 
-    def _loss(self, y: Floats, margins: Floats) -> tuple[float, Floats]:
-        if self.task.kind == "regression":
-            slopes = margins - y
-            losses = slopes**2 / 2
-        elif self.task.kind == "multiclass":
-            logs = log_softmax(margins, axis=1)
-            losses, slopes = -y * logs, np.exp(logs) - y
-        else:
-            softplus = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
-            losses, slopes = softplus - y * margins, np.exp(margins - softplus) - y
-        return float(losses.sum(dtype=np.float64)), slopes
+
+def _emphasis(block: str) -> float:
+    """How much room a block's weights get. In a bag, character n-grams carry over best."""
+    if block.startswith(SIDE):
+        return 0.4
+    column, _, grams = block.partition(" ")
+    if column not in ("text", "text2"):
+        return 1.0
+    return {"words": 0.5, "characters": 1.25}.get(grams, 0.7)

@@ -12,10 +12,30 @@ def gate_label(data: Data, metric: str) -> str | None:
 
 def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
     if label := gate_label(data, metric):
-        gate = {"gate": ["gbm"], "gate_label": label}
-        return {
-            "gbm": {"model": "gbm", "trees": 60, "learning_rate": 0.15},
-            "linear": {"model": "linear", "strength": 0.05, "steps": 25, **gate},
-        }
-    linear = {"strength": 0.1, "steps": 25} if data.task in ("spans", "substring") else {}
-    return {"linear": {"model": "linear", **linear}, "gbm": {"model": "gbm", "inputs": ["linear"]}}
+        return _gated(label)
+    linear: dict[str, Any] = {}
+    gbm: dict[str, Any] = {"trees": 100, "random_splits": True}
+    if data.task in ("spans", "substring"):
+        # Tokens are many, and neighbours say much the same, so each one may count for little.
+        linear = {"strength": 0.05, "steps": 20}
+        gbm = {"trees": 40, "learning_rate": 0.1, "min_leaf": 300}
+        if data.task == "substring":  # a single answer's place has more pattern to learn
+            gbm = {"trees": 60, "learning_rate": 0.2, "leaves": 31, "min_leaf": 100}
+    elif len(data.text) == 2:  # the trees have the similarities to learn, not just corrections
+        gbm = {"trees": 300, "leaves": 31}
+    elif data.task in ("multiclass", "regression"):
+        linear = {"strength": 4.0}
+    return {
+        "linear": {"model": "linear", **linear},
+        "gbm": {"model": "gbm", "inputs": ["linear"], **gbm},
+    }
+
+
+def _gated(label: str) -> dict[str, dict[str, Any]]:
+    gate = {"gate": ["gbm"], "gate_label": label}
+    trees = {"model": "gbm", "random_splits": True}
+    return {
+        "gbm": {**trees, "trees": 50, "learning_rate": 0.2},
+        "stance": {**trees, "trees": 100, **gate},
+        "linear": {"model": "linear", "strength": 0.3, "characters": 0, "steps": 20, **gate},
+    }
