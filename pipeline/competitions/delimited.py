@@ -48,7 +48,8 @@ def _shape(head: list[str], delimiter: str, data: Data, expected: Collection[str
     used = {j for i in filled for j, cell in enumerate(records[i][:width]) if cell.strip()}
     # One name may be blank: pandas and R write their row numbers that way.
     least = max(len(used) - 1, min(len(used), 2))
-    full = [i for i in filled if len(records[i]) >= width and len(filled[i]) >= least]
+    wide = (i for i in filled if len(records[i]) >= width)
+    full = [i for i in wide if len(filled[i]) + (not records[i][0].strip()) >= least]
     wanted = {folded(name) for name in expected}
     named = [i for i in filled if wanted and wanted <= set(filled[i])]
     usual = [
