@@ -13,6 +13,7 @@ from pipeline.rows import Answers, Rows, Scores
 from pipeline.scoring.decisions import DECISIONS, Decision
 from pipeline.scoring.mix import Mix
 from pipeline.scoring.sample import Batch
+from pipeline.scoring.spans import by_row, on_one_line
 
 
 @dataclass(frozen=True)
@@ -48,19 +49,21 @@ class Blend:
 
 
 def save_answers(folder: Path, part: str, answers: Answers) -> None:
-    if isinstance(answers, list):
-        plain = [answer if isinstance(answer, str) else answer.tolist() for answer in answers]
-        write_json(folder / f"{part}.json", {"answers": plain})
+    arrays = folder / f"{part}.safetensors"
+    if not isinstance(answers, list):
+        write_arrays(arrays, {"answers": answers})
+    elif all(isinstance(answer, str) for answer in answers):
+        write_json(folder / f"{part}.json", {"answers": answers})
     else:
-        write_arrays(folder / f"{part}.safetensors", {"answers": answers})
+        write_arrays(arrays, {"spans": on_one_line(answers), "rows": np.array([len(answers)])})
 
 
 def saved_answers(folder: Path, part: str) -> Answers:
     """For `train`, these are the nested answers for the validated rows alone."""
-    if not (folder / f"{part}.json").exists():
-        return read_arrays(folder / f"{part}.safetensors")["answers"]
-    plain = read_json(folder / f"{part}.json")["answers"]
-    return [a if isinstance(a, str) else np.array(a, np.int64).reshape(-1, 2) for a in plain]
+    if (folder / f"{part}.json").exists():
+        return list(read_json(folder / f"{part}.json")["answers"])
+    saved = read_arrays(folder / f"{part}.safetensors")
+    return by_row(saved["spans"], saved["rows"][0]) if "spans" in saved else saved["answers"]
 
 
 def saved_summary(folder: Path) -> dict[str, Any]:

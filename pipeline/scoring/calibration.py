@@ -50,6 +50,8 @@ class Loss:
 
     def __init__(self, kind: Kind, y: Array) -> None:
         self.kind, self.y = kind, np.asfortranarray(y, float)
+        # Many classes have few rows each, and their biases would be mostly noise.
+        self.bias_prior = 0 if kind == "regression" else BIAS_PRIOR * max(y.shape[1] / 4, 1)
         spread = self.y.var(0) if len(y) else np.ones(y.shape[1])
         self.precision = 1 / np.where(spread > 0, spread, 1)
 
@@ -65,13 +67,13 @@ class Loss:
         error = p - self.y
         if self.kind == "multiclass":
             bent = [p * (x - (p * x).sum(1, keepdims=True)) for x in inputs]
-            by_bias = np.diag(p.sum(0)) - p.T @ p + BIAS_PRIOR * np.eye(p.shape[1])
+            by_bias = np.diag(p.sum(0)) - p.T @ p + self.bias_prior * np.eye(p.shape[1])
         elif self.kind == "regression":
             error, bent = error * self.precision, [x * self.precision for x in inputs]
             by_bias = np.diag(max(len(p), 1) * self.precision)
         else:
             curve = p * (1 - p)
-            bent, by_bias = [x * curve for x in inputs], np.diag(curve.sum(0) + BIAS_PRIOR)
+            bent, by_bias = [x * curve for x in inputs], np.diag(curve.sum(0) + self.bias_prior)
         by_scale = np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs])
         across = np.array([b.sum(0) for b in bent])
         gradient = np.append([np.vdot(x.T, error.T) for x in inputs], error.sum(0))
@@ -80,7 +82,7 @@ class Loss:
     def calibrate(self, z: Floats) -> Calibration:
         """Newton's method, with steps halved until they help."""
         start = np.append(1.0, np.zeros(z.shape[1]))
-        prior = np.append(SCALE_PRIOR, start[1:] + BIAS_PRIOR * (self.kind != "regression"))
+        prior = np.append(SCALE_PRIOR, start[1:] + self.bias_prior)
 
         def at(theta: Floats) -> tuple[float, Floats]:
             moved = theta[0] * z + theta[1:]

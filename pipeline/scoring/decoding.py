@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -29,13 +30,20 @@ class Spans:
         return spans.by_row(self.on_one_line(z, batch.text), len(batch.text.counts))
 
     def on_one_line(self, z: Floats, words: Words) -> Index:
-        on = np.flatnonzero(z[:, 0] > self.threshold - self.reach)
-        apart = (np.diff(on) > self.gap + 1) | (np.diff(words.row[on]) > 0)
-        if not self.cross_lines:
-            apart |= np.diff(words.line[on]) > 0
-        opens = np.flatnonzero(np.append(True, apart)[: len(on)])
-        peaks = np.maximum.reduceat(z[on, 0], opens)
-        first, last = spans.joined(on, on, apart)[peaks > self.threshold].T
+        on = z[:, 0] > self.threshold - self.reach
+        # joins[i]: words i - 1 and i are both on, with nothing between them that ends a span
+        joins = np.zeros(len(on) + 1, bool)
+        joins[1:-1] = on[1:] & on[:-1]
+        walls = words.first if self.cross_lines else words.line_starts
+        joins[walls] = False
+        first, last = np.flatnonzero(on & ~joins[:-1]), np.flatnonzero(on & ~joins[1:])
+        piece = np.searchsorted(walls, first, "right")
+        apart = (first[1:] - last[:-1] > self.gap + 1) | (piece[1:] > piece[:-1])
+        first, last = spans.joined(first, last, apart).T
+        if self.reach:
+            sure = np.flatnonzero(z[:, 0] > self.threshold)
+            kept = np.searchsorted(sure, first) < np.searchsorted(sure, last, "right")
+            first, last = first[kept], last[kept]
         found = np.stack([words.bounds[0][first], words.bounds[1][last]], 1)
         return found[found[:, 1] - found[:, 0] >= self.min_length]
 
@@ -44,7 +52,10 @@ class Spans:
         gold, best = spans.on_one_line(sample.truth), cls()
 
         def judge(**change: Any) -> float:
-            trial = replace(best, **change)
+            return score(replace(best, **change))
+
+        @cache
+        def score(trial: Spans) -> float:
             if metric.own:
                 answers = as_array(trial(z, sample))
                 return metric.sign * metric.measure(sample.truth, answers, sample.task)
@@ -53,7 +64,7 @@ class Spans:
         def with_best(name: str, *options: Any) -> Self:
             return replace(best, **{name: best_of(lambda o: judge(**{name: o}), options)})
 
-        grid = grid_over(z, 25)
+        grid = grid_over(z[::8], 21)
         for _ in range(2):
             threshold = flat_peak(lambda t: judge(threshold=t), grid, best.threshold)
             best = replace(best, threshold=threshold)

@@ -19,7 +19,7 @@ from pipeline.scoring.definition import Array, Floats
 from pipeline.scoring.sample import Sample, at_most
 from pipeline.settings.blend import Blending, Space
 
-CELLS = 150_000  # scores of a run that its few parameters are fitted on
+CELLS, ROWS = 150_000, 5000  # a run's few parameters are fitted on so many scores, or rows
 LEVELS = np.linspace(0.0005, 0.9995, 1000)  # of the stored quantiles
 # A ridge on weights. Runs that the rows cannot tell apart share evenly, and a useless run, whose
 # calibrated logits are nearly flat, cannot take a large weight to fit a little noise.
@@ -83,7 +83,7 @@ class Mixer:
 
     def __init__(self, sample: Sample, settings: Blending) -> None:
         self.kind, self.settings = sample.task.kind, settings
-        units = at_most(len(sample.y), max(CELLS // sample.task.width, 2000))
+        units = at_most(len(sample.y), max(CELLS // sample.task.width, ROWS))
         self.loss = Loss(self.kind, sample.y[units])
         self.scores = {run: scores[units] for run, scores in sample.scores.items()}
         self.members = {run: self._member(scores) for run, scores in self.scores.items()}

@@ -11,7 +11,7 @@ from pipeline.rows import Index, Rows
 from pipeline.scoring.blend import Blend
 from pipeline.scoring.decisions import decision_for
 from pipeline.scoring.definition import Array, Metric, as_array
-from pipeline.scoring.mix import Mixer
+from pipeline.scoring.mix import ROWS, Mixer
 from pipeline.scoring.sample import Sample
 from pipeline.settings.blend import Blending
 
@@ -40,7 +40,8 @@ class Fitter:
 
     def __init__(self, sample: Sample, index: Index, metric: Metric, settings: Blending) -> None:
         slow = metric.own or sample.task.kind == "substring"
-        self.sample, self.metric = sample.draw(index, CELLS // 4 if slow else CELLS), metric
+        cells = max(CELLS // 4 if slow else CELLS, ROWS * sample.task.width)
+        self.sample, self.metric = sample.draw(index, cells), metric
         self.mixer = Mixer(self.sample, settings)
         self.fitted: dict[Any, Blend] = {}
 

@@ -19,7 +19,7 @@ class Words:
     counts: Index  # (rows,) words in each
     start: Index  # (words,) offsets in the word's own text
     end: Index
-    line: Index  # (words,) the line breaks before it, in all texts
+    opens_line: Array  # (words,) whether it is the first after a line break
 
     @classmethod
     def of(cls, rows: Rows) -> "Words":
@@ -31,13 +31,20 @@ class Words:
             start, end = joined(start, end, (start[1:] > end[:-1]) | (tokens.places[1:] == 0)).T
         counts = np.diff(np.searchsorted(start, rows.starts))
         breaks = [found.start() for found in re.finditer("\n", "".join(texts))]
+        opens_line = np.zeros(len(start) + 1, bool)
+        opens_line[np.searchsorted(start, breaks)] = True
         before = np.repeat(rows.starts[:-1], counts)
-        return cls(texts, counts, start - before, end - before, np.searchsorted(breaks, start))
+        return cls(texts, counts, start - before, end - before, opens_line[:-1])
 
     @cached_property
     def first(self) -> Index:
         """(rows + 1,) row i holds words `first[i]` up to `first[i + 1]`."""
         return offsets(self.counts)
+
+    @cached_property
+    def line_starts(self) -> Index:
+        """As `first`, for lines."""
+        return np.union1d(self.first, np.flatnonzero(self.opens_line))
 
     @cached_property
     def row(self) -> Index:
@@ -64,5 +71,5 @@ class Words:
     def take(self, index: Index) -> "Words":
         at = self.units(index)
         return Words(
-            self.texts[index], self.counts[index], self.start[at], self.end[at], self.line[at]
+            self.texts[index], self.counts[index], self.start[at], self.end[at], self.opens_line[at]
         )
