@@ -12,11 +12,12 @@ from features.arrays import Floats, Keys, look_up, unit_rows, with_values
 from features.tokens import Tokens, keys_of
 
 TOPIC_WORDS = 8000
+ENDING = r"^([a-z]{3,}?)(?:'s|ing|ed|es|e|s)$"
 
 
 def stems_of(tokens: Tokens) -> pl.Series:
     """(words,) in lower case, and with common English endings cut from longer words."""
-    return tokens.folded_words.str.replace(r"^([a-z]{3,}?)(?:'s|ing|ed|es|e|s)$", "${1}")
+    return tokens.folded_words.str.replace(ENDING, "${1}")
 
 
 def stemmed(tokens: Tokens) -> Tokens:

@@ -1,7 +1,6 @@
 """How alike the two texts of a pair are, and the stance of the second where it meets the first."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from features.arrays import (
     Columns,
@@ -99,8 +98,9 @@ class _SentenceMatch:
     ) -> None:
         self.sizes = tokens.sentences_per_text[right]
         self.sentences = members(tokens.sentences_per_text, right)
-        wanted = weighted(stems.counts, rarity)
-        held: csr_array = stems.regrouped(tokens.sentence_sizes).counts
+        # Only the first text's lead, or two long documents would cost the product of their sizes.
+        wanted = weighted(stems.where(stems.places < LEAD).counts, rarity)
+        held = stems.regrouped(tokens.sentence_sizes).counts
         own = wanted[np.repeat(left, self.sizes)]
         self.shares = row_sums(own, own.data**2 * (values_under(own, held, self.sentences) > 0))
         self.best = reduce_pieces(np.maximum, self.shares, self.sizes)

@@ -133,6 +133,7 @@ class GbmModel(Model[Gbm]):
 
     def _options(self, lines: int) -> dict[str, Any]:
         settings = self.settings
+        share = min(settings.row_share, settings.max_rows / lines)
         objectives = {"multiclass": "multiclass", "regression": "regression"}
         return {
             # Cross-entropy takes soft labels: a teacher's, or a token that is partly in a span.
@@ -141,7 +142,7 @@ class GbmModel(Model[Gbm]):
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": max(1, min(settings.min_leaf, lines // 15)),
-            "bagging_fraction": min(settings.row_share, settings.max_rows / lines),
+            "bagging_fraction": share if share * lines >= 20 else 1,  # an empty draw is fatal
             "bagging_freq": 1 if lines <= settings.max_rows else 5,  # a new draw copies the rows
             "feature_fraction": settings.feature_share,
             "extra_trees": settings.random_splits,

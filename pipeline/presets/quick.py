@@ -37,5 +37,5 @@ def _gated(label: str) -> dict[str, dict[str, Any]]:
     return {
         "gbm": {**trees, "trees": 50, "learning_rate": 0.2},
         "stance": {**trees, "trees": 100, **gate},
-        "linear": {"model": "linear", "strength": 0.3, "characters": 0, "steps": 20, **gate},
+        "linear": {"model": "linear", "strength": 0.1, "bayes": 0.0, "characters": 0, **gate},
     }

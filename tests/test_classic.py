@@ -1,0 +1,178 @@
+"""The `quick` preset's models, on made-up rows in which one word gives the answer away."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
+
+from pipeline import featurizer
+from pipeline.errors import UserError
+from pipeline.featurizer import Featurizer
+from pipeline.models.gbm import GbmModel
+from pipeline.models.lbfgs import Design, minimise
+from pipeline.models.linear import LinearModel
+from pipeline.models.margins import loss
+from pipeline.rows import Rows, Task
+from pipeline.settings.classic import Gbm, Linear
+
+KINDS = ["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
+LATIN = ["red green blue", "one two three four five six seven eight nine ten", " "]
+HAN = ["红色 绿色 蓝色", "一 二 三 四 五 六 七 八 九 十", ""]
+
+
+def made_up(kind, count, seed=0, pair=False, script=LATIN):
+    random, cues, filler = np.random.default_rng(seed), script[0].split(), script[1].split()
+    classes, texts = np.arange(count) % 3, []
+    for cue in classes:
+        words = [cues[cue], *random.choice(filler, 5)]
+        texts.append(script[2].join(random.permutation(words)) + ".")
+    frame = pd.DataFrame({"text": texts, "side:size": random.choice(["S", "M"], count)})
+    frame = frame.assign(fold=np.arange(count) % 2, barred=-1)
+    if pair:
+        frame["text2"] = pd.Categorical(random.choice(["One. Two three!", "red", ""], count))
+    y = np.eye(3, dtype=np.float32)[classes]
+    if kind == "binary":
+        y = y[:, :1]
+    elif kind in ("spans", "substring"):
+        marks = "".join(texts).replace(cues[0], "*" * len(cues[0]))
+        y = np.array([[c == "*"] for c in marks], np.float32)
+    return Rows(Task(kind, "", ("a", "b", "c"), pair), frame, y)
+
+
+def with_texts(rows, *texts):
+    chosen = rows.take(np.arange(len(texts))).unlabelled()
+    return replace(chosen, frame=chosen.frame.assign(text=list(texts)))
+
+
+def reloaded(model, rows, folder):
+    folder.mkdir()
+    model.fit(rows, folder)
+    model.save(folder)
+    fresh = type(model)(model.task, model.settings, model.seed)
+    fresh.load(folder)
+    return fresh
+
+
+def stack(train, folder):
+    """Both models, saved and loaded, as one function from rows to their scores side by side."""
+    folder.mkdir(exist_ok=True)
+    Featurizer.fit(train).save(folder)
+    features = Featurizer.load(folder, train.task)
+    linear = reloaded(LinearModel(train.task, Linear(), 0), train, folder / "linear")
+    train = replace(train, features=features.held_out(train), inputs=linear.score(train))
+    gbm = reloaded(GbmModel(train.task, Gbm(trees=5), 0), train, folder / "gbm")
+
+    def score(rows):
+        rows = replace(rows.unlabelled(), features=features.transform(rows))
+        inputs = linear.score(rows)
+        return np.stack([inputs, gbm.score(replace(rows, inputs=inputs))])
+
+    return score
+
+
+@pytest.mark.parametrize("pair", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_sixty_rows_are_learnt_and_a_row_scores_the_same_in_any_batch(kind, pair, tmp_path):
+    score, test = stack(made_up(kind, 60, pair=pair), tmp_path), made_up(kind, 12, 1, pair)
+    scores = score(test)
+    assert scores.dtype == np.float32
+    assert np.abs(scores - test.y).max() < 0.5
+    odd = with_texts(test, "", test.frame["text"][1], " \n", "猫 🙂 unseen " * 50, "...")
+    together = score(odd)
+    assert np.isfinite(together).all()
+    assert np.array_equal(
+        together[:, odd.units(np.array([1]))], scores[:, test.units(np.array([1]))]
+    )
+    alone = [score(odd.take(np.array([row]))) for row in range(3)]
+    assert np.array_equal(np.hstack(alone), together[:, : odd.starts[3]])
+
+
+@pytest.mark.parametrize("kind", ["multiclass", "spans"])
+def test_a_script_without_spaces(kind, tmp_path):
+    test = made_up(kind, 12, 1, script=HAN)
+    assert np.abs(stack(made_up(kind, 90, script=HAN), tmp_path)(test) - test.y).max() < 0.5
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "spans"])
+def test_a_class_that_the_fold_lacks_is_unlikely_but_possible(kind, tmp_path):
+    rows = made_up(kind, 60)
+    scores = stack(rows.take(np.flatnonzero(np.arange(60) % 3)), tmp_path)(rows)[..., 0]
+    assert 0 < scores.max() < 0.1
+
+
+@pytest.mark.parametrize("pair", [False, True])
+@pytest.mark.parametrize("texts", [["one"], ["", ""], ["a", "b", "c"]])
+def test_next_to_nothing_to_train_on(texts, pair, tmp_path):
+    rows = made_up("multiclass", 9, pair=pair)
+    scores = stack(replace(with_texts(rows, *texts), y=rows.y[: len(texts)]), tmp_path)(rows)
+    assert np.allclose(scores.sum(axis=2), 1)
+
+
+def test_the_same_seed_saves_the_same_bytes(tmp_path):
+    def saved(folder):
+        stack(made_up("multiclass", 60, pair=True), folder)
+        return [file.read_bytes() for file in sorted(folder.rglob("*.*"))]
+
+    assert saved(tmp_path / "first") == saved(tmp_path / "second")
+
+
+def test_regression_does_not_depend_on_the_targets_units(tmp_path):
+    rows = made_up("regression", 60)
+    plain = stack(rows, tmp_path / "plain")(rows)
+    large = stack(replace(rows, y=rows.y * 1e9 + 5e9), tmp_path / "large")(rows)
+    assert np.allclose(large / 1e9 - 5, plain, atol=0.02)
+
+
+def test_what_a_token_means_can_depend_on_a_side_column(tmp_path):
+    wanted = ["red", "tan"] * 20
+    texts = ["red tan", "red tan", "tan red", "tan red"] * 10
+    marks = "".join(t.replace(w, "***") for t, w in zip(texts, wanted, strict=True))
+    y = np.array([[c == "*"] for c in marks], np.float32)
+    rows = Rows(Task("substring", "jaccard"), pd.DataFrame({"text": texts, "side:x": wanted}), y)
+    model = reloaded(LinearModel(rows.task, Linear(), 0), rows, tmp_path / "model")
+    assert np.array_equal(model.score(rows) > 0.5, y)
+
+
+def test_training_rows_are_described_as_if_their_fold_were_new():
+    rows = made_up("binary", 4)
+    rows = replace(rows, frame=rows.frame.assign(text=["a odd", "a b", "a odd", "a b"]))
+    features = Featurizer.fit(rows).held_out(rows)
+    assert features.values[:, features.names.index("style:unseen share")].tolist() == [0.5] * 4
+
+
+@pytest.mark.parametrize("kind", ["binary", "spans"])
+def test_features_made_in_batches_are_the_same(kind, monkeypatch):
+    rows = made_up(kind, 12, pair=True)
+    fitted = Featurizer.fit(rows)
+    whole = fitted.transform(rows)
+    monkeypatch.setattr(featurizer, "BATCH", 200)
+    assert np.array_equal(fitted.transform(rows).values, whole.values)
+
+
+def test_families_choose_the_features(tmp_path):
+    def importance(rows):
+        rows = replace(rows, features=Featurizer.fit(rows).transform(rows))
+        model = GbmModel(rows.task, Gbm(trees=2, families=("baseline",)), 0)
+        model.fit(rows, tmp_path)
+        return model.notes["importance"]
+
+    gains = importance(made_up("binary", 60, pair=True))
+    assert len(gains) == 44
+    assert max(gains.values()) > 0
+    with pytest.raises(UserError, match="no such feature; choose from: side, style"):
+        importance(made_up("binary", 60))
+
+
+def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
+    monkeypatch.setattr("pipeline.models.lbfgs.TOLERANCE", 0)
+    random = np.random.default_rng(0)
+    left, right = (random.normal(size=shape).astype("f4") for shape in [(200, 6), (6, 9)])
+    y = (left[:, :1] + random.normal(size=(200, 1)) > 0).astype("f4")
+    design, scale = Design([[csr_array(left), csr_array(right)]]), np.full((9, 1), 0.5, "f4")
+    weights, _ = minimise(design, partial(loss, "binary", y), np.zeros_like(y), scale, 100)
+    theirs = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-8).fit(left @ right, y[:, 0])
+    assert np.allclose(weights.T, theirs.coef_, atol=0.01)
