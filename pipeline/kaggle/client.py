@@ -24,6 +24,7 @@ T = TypeVar("T")
 SITE = "https://www.kaggle.com"
 LOG_IN = f"run `kaggle auth login`, or set KAGGLE_API_TOKEN to a token from {SITE}/settings/api"
 ACTIVE = ("QUEUED", "RUNNING", "CANCEL_REQUESTED")
+VISIBLE = r"^(?!(.*/)?\.)"  # a killed session leaves hidden drafts of large files
 DATASET_WAIT = 3600  # seconds
 
 
@@ -35,7 +36,11 @@ class Denied(UserError):
         self.status = status
 
 
-class Busy(UserError):
+class Refused(UserError):
+    """A push that certainly started no useful session."""
+
+
+class Busy(Refused):
     """The account already runs as many sessions as it may."""
 
 
@@ -198,11 +203,11 @@ class Client:
         if reply is None:
             return 1
         if reply.error:
-            kind = Busy if "session count" in reply.error.lower() else UserError
+            kind = Busy if "session count" in reply.error.lower() else Refused
             raise kind(f"Kaggle refused the kernel {ref}: {reply.error}")
         kinds = ("dataset", "competition", "kernel", "model")
         if invalid := [s for k in kinds for s in getattr(reply, f"invalid_{k}_sources") or []]:
-            raise UserError(
+            raise Refused(
                 f"Kaggle could not attach {', '.join(invalid)} to {ref}: "
                 "check the name, and accept its rules or licence on Kaggle"
             )
@@ -212,7 +217,7 @@ class Client:
         # Without `force` the client keeps a local file that is newer and no smaller.
         self._call(
             f"download the output of {ref}",
-            lambda: self._api.kernels_output(ref, str(folder), force=True),
+            lambda: self._api.kernels_output(ref, str(folder), VISIBLE, force=True),
         )
 
     def log(self, ref: str) -> str:
@@ -222,26 +227,26 @@ class Client:
         except (ValueError, KeyError, TypeError):  # a killed session's log breaks off
             return log
 
-    def _submitted(self, competition: str, message: str) -> list[Any]:
+    def _submitted(self, competition: str, mark: str) -> list[Any]:
         latest = self._in_competition(
             competition,
             "list your submissions to",
             lambda: self._api.competition_submissions(competition),
         )
-        return [entry for entry in latest or [] if entry.description == message]
+        return [entry for entry in latest or [] if mark in entry.description]
 
     def submit(
-        self, competition: str, file: Path, message: str, kernel: tuple[str, int] | None = None
+        self, competition: str, file: Path, message: str, mark: str, kernel: tuple[str, int] | None
     ) -> int:
-        """Send a file, or a kernel version's output of that name, unless `message` was sent."""
+        """Send a file, or a kernel version's output of that name, unless a message has `mark`."""
         failed = {
             entry.ref
-            for entry in self._submitted(competition, message)
+            for entry in self._submitted(competition, mark)
             if entry.status.name == "ERROR"
         }
 
         def once() -> Any:
-            for entry in self._submitted(competition, message):
+            for entry in self._submitted(competition, mark):
                 if entry.ref not in failed:
                     print("Kaggle has this submission already")
                     return entry

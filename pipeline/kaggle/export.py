@@ -1,0 +1,78 @@
+"""An inference kernel for code competitions: the saved models and blend, with no network or pip."""
+
+import json
+from dataclasses import asdict
+
+from pipeline.files import FORMAT, read_arrays
+from pipeline.kaggle.infer import SETUP
+from pipeline.kaggle.kernel import CPU, Kernel, opening
+from pipeline.models import MODELS
+from pipeline.params import Params
+from pipeline.paths import Paths
+from pipeline.predictor import Predictor
+from pipeline.progress import duration
+from pipeline.results import RunResult
+from pipeline.rows import Prepared
+from pipeline.runners import bundle
+from pipeline.runners.bundle import Bundle, listed
+from pipeline.settings.run import Run
+from pipeline.settings.runners import Kaggle
+
+CLOSING = """
+from pipeline.kaggle import infer
+
+infer.main(KAGGLE, workspace)
+"""
+
+
+class Export:
+    def __init__(self, params: Params, name: str) -> None:
+        self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
+        self.runs: dict[str, Run] = Predictor(name, params.runs_of(name)).runs
+        self.results = {run: RunResult.of(run, settings) for run, settings in self.runs.items()}
+
+    def kernel(self, slug: str, machine: str | None) -> Kernel:
+        """A bundle a run, so that a new blend uploads only its new members."""
+        setup = {
+            "format": FORMAT,
+            "name": self.name,
+            "competition": asdict(self.competition),
+            "runs": {name: asdict(run) for name, run in self.runs.items()},
+        }
+        featurized = any(run.uses_features for run in self.runs.values())
+        saved = [self.paths.blend / "blend.json"] + [
+            self.paths.features / "featurizer"
+        ] * featurized
+        bundles = [
+            bundle.code(self.runs.values()),
+            Bundle(f"{self.name}-blend", listed(saved) | {SETUP: json.dumps(setup).encode()}),
+        ]
+        for name, result in self.results.items():
+            jobs = [job for job in result.jobs if job["fold"] in result.scored]
+            models = [result.job_folder(job) / "model" for job in jobs]
+            bundles.append(Bundle(name, listed([result.manifest, *models])))
+        neural = any(MODELS[run.model].notebook for run in self.runs.values())
+        return Kernel(
+            name=f"infer-{self.name}",
+            file_name="kernel.py",
+            source=opening(bundles) + CLOSING,
+            bundles=bundles,
+            machine=machine or (Kaggle().machine if neural else CPU),
+            competitions=(slug,),
+        )
+
+    def estimate(self) -> str:
+        """From the time that each job took to score its own rows."""
+        rows = dict(Prepared(self.paths.prepared))
+        others = sum(len(part) for name, part in rows.items() if name != "train")
+        per_row = 0.0
+        for result in self.results.values():
+            for job in (job for job in result.jobs if job["fold"] in result.scored):
+                file = result.job_folder(job) / f"scores-{job['scoring']}.safetensors"
+                scored = others + len(rows["train"].validated_in(job["fold"]))
+                per_row += float(read_arrays(file)["seconds"][0]) / scored
+        count = len(rows["test"])
+        return (
+            f"Its models take about {duration(per_row * count)} for your {count:,} test rows, and "
+            f"{duration(per_row * 100_000)} for 100,000, on machines like those that trained them"
+        )

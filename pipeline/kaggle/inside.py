@@ -1,0 +1,67 @@
+"""What a training kernel does on Kaggle before and after the notebook's own cells."""
+
+import json
+import shutil
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.files import write_json
+from pipeline.jobs.job import load_plan
+from pipeline.kaggle.unpack import attached
+from pipeline.runners import encoders
+from pipeline.runners.shipping import ENCODER, EXECUTED
+
+CLOCK = "clock.json"  # how long the session ran, which tells a time-out from a failure
+SHAPE = ("model_type", "vocab_size", "hidden_size", "num_hidden_layers", "dim", "d_model")
+
+
+def begin(kaggle: Path, workspace: Path, plan: str, encoder: dict[str, Any] | None) -> str:
+    """Returns the plan's path. Jobs write straight into the output, so a failure loses none."""
+    (path := workspace / "plan.json").write_text(plan)
+    store, kept = workspace / load_plan(path)[0].paths.jobs, kaggle / "working" / "jobs"
+    kept.mkdir(exist_ok=True)
+    if store.exists():
+        shutil.copytree(store, kept, dirs_exist_ok=True)
+        shutil.rmtree(store)
+    store.symlink_to(kept)
+    if encoder:
+        (workspace / ENCODER).parent.mkdir(exist_ok=True)
+        (workspace / ENCODER).symlink_to(_encoder_folder(kaggle, **encoder))
+    threading.Thread(target=_keep_time, args=(kaggle / "working" / CLOCK,), daemon=True).start()
+    return str(path)
+
+
+def end(kaggle: Path) -> None:
+    """Kaggle saves the notebook as it runs, under a name that it leaves out of the output."""
+    if (running := kaggle / "working" / "__notebook__.ipynb").exists():
+        shutil.copyfile(running, running.with_name(EXECUTED))
+
+
+def shape_of(config: Path) -> list[Any]:
+    values = json.loads(config.read_bytes())
+    return [values.get(key) for key in SHAPE]
+
+
+def _encoder_folder(kaggle: Path, name: str, commit: str | None, shape: list[Any]) -> Path:
+    if commit:
+        return encoders.files(name, commit)[0].parent
+    alike = [
+        config.parent for config in attached(kaggle, "config.json") if shape_of(config) == shape
+    ]
+    alike = [folder for folder in alike if folder.name == Path(name).name] or alike
+    if len(alike) != 1:
+        raise UserError(
+            f"`kaggle.encoder` holds {len(alike)} encoders shaped like {name}, and must hold one: "
+            "name another, or delete the key to upload your own copy"
+        )
+    return alike[0]
+
+
+def _keep_time(path: Path) -> None:
+    started = time.monotonic()
+    while True:
+        write_json(path, {"seconds": time.monotonic() - started})
+        time.sleep(60)

@@ -1,0 +1,52 @@
+"""The files of an encoder that training reads, and no others."""
+
+from fnmatch import fnmatch
+from pathlib import Path
+
+from pipeline.errors import UserError
+
+SETUP = [
+    "config.json",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "bpe.codes",
+    "*.model",
+]
+WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first kind that is there
+
+
+def revision(name: str) -> Path:
+    """The folder of a hub model's current commit. It is named by the commit, and has the config."""
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(name, "config.json")).parent
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    files = (file for file in sorted(folder.iterdir()) if file.is_file())
+    return [file for file in files if any(fnmatch(file.name, pattern) for pattern in patterns)]
+
+
+def files(name: str, commit: str | None = None) -> list[Path]:
+    """Of a folder, or of a model on the hub, which is downloaded if it is not here yet."""
+    from huggingface_hub import snapshot_download
+
+    for weights in WEIGHTS:
+        folder = Path(name)
+        try:
+            if not folder.is_dir():
+                commit = commit or revision(name).name
+                folder = Path(
+                    snapshot_download(name, revision=commit, allow_patterns=[*SETUP, weights])
+                )
+        except OSError as error:
+            raise UserError(
+                f"the Hugging Face hub did not give `encoder: {name}` "
+                f"({type(error).__name__}): check the network"
+            ) from error
+        if _matching(folder, [weights]):
+            return _matching(folder, [*SETUP, weights])
+    raise UserError(f"`encoder: {name}` has no model.safetensors or pytorch_model.bin")

@@ -1,0 +1,96 @@
+"""Small workspaces for the tests of Kaggle and Dask, with local results to compare with."""
+
+import importlib
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from pipeline import params
+from pipeline.cli import main
+from pipeline.jobs.plan import plan
+from pipeline.jobs.workers import train
+from tests.tiny import SAMPLES, tiny_encoder
+
+NAME = "toy"
+SUBMISSION = Path("submissions", "toy.csv")
+
+
+def stage(which, name=NAME):
+    importlib.import_module(f"pipeline.stages.{which}").run(params.load(), name)
+
+
+def edit(run, **keys):
+    document = YAML().load(params.FILE)
+    document["runs"].setdefault(run, {"competition": NAME, "level": 1, "below": 0}).update(keys)
+    YAML().dump(document, params.FILE)
+
+
+def jobs_of(run):
+    return plan(params.load(), run)
+
+
+def add(sample, folds):
+    """The sample in the current folder, with the quick runs and a tiny transformer, untrained."""
+    params.FILE.write_text("competitions: {}\nruns: {}\n")
+    flags = ["--name", NAME, "--preset", "quick", "--folds", str(folds)]
+    assert main(["add", str(SAMPLES / sample), *flags]) == 0
+    # Outside the workspace, and with a file beside it that must not travel.
+    encoder = tiny_encoder(Path.cwd().parent / "encoder")
+    Path(encoder, "notes.txt").write_text("private")
+    edit("toy-bert", model="transformer", encoder=encoder, epochs=1, max_length=32)
+    stage("prepare")
+    stage("features")
+
+
+def finish():
+    """Train here whatever is not trained yet, without a notebook, and write the submission."""
+    for run in params.load().runs_of(NAME):
+        train(jobs_of(run))
+        stage("train", run)
+    stage("blend")
+    stage("submit")
+
+
+def weigh_all():
+    """Every run gets weight, so that every run shows in the submission."""
+    document = YAML().load(params.FILE)
+    document["competitions"][NAME]["blend"] = {"weights": dict.fromkeys(document["runs"], 1.0)}
+    YAML().dump(document, params.FILE)
+
+
+_made = []
+
+
+@pytest.fixture(scope="session", name="local")
+def local_fixture(tmp_path_factory):
+    """A workspace that was trained on this machine."""
+    if not _made:  # each module that imports this fixture has a session's copy of its own
+        folder = tmp_path_factory.mktemp("remote") / "local"
+        folder.mkdir()
+        with chdir(folder):
+            add("toy-questions", folds=3)
+            edit("toy-bert", clean=["lower", "contractions"])
+            weigh_all()
+            finish()
+        _made.append(folder)
+    return _made[0]
+
+
+@pytest.fixture(name="workspace")
+def workspace_fixture(local, tmp_path, monkeypatch):
+    """A copy of it, as the current folder."""
+    monkeypatch.chdir(shutil.copytree(local, tmp_path / "workspace"))
+    return Path.cwd()
+
+
+def forget(run, **keys):
+    """Take a run's results away and change its keys. Returns its jobs."""
+    edit(run, **keys)
+    jobs = jobs_of(run)
+    for job in jobs:
+        shutil.rmtree(job.folder)
+    shutil.rmtree(jobs[0].paths.level(jobs[0].run.level) / run)
+    return jobs
