@@ -121,6 +121,14 @@ def test_a_row_gets_the_same_answer_alone_as_in_a_batch(kind, name, space):
     assert same(alone, saved_answers(PATHS.blend, "test")[:20])
 
 
+@pytest.mark.parametrize(("kind", "name"), [("regression", "rmse"), ("binary", "log-loss")])
+def test_a_nearly_perfect_run_is_not_watered_down_on_few_rows(kind, name):
+    rows = make_rows(kind, name, 200)
+    sharp = make_scores(rows, 50 if kind == "regression" else 7, 1)
+    summary = blended(rows, {"sharp": sharp, "fair": make_scores(rows, 2, 2)})
+    assert summary["cv"] < 1.1 * summary["runs"]["sharp"] + 0.002
+
+
 def test_calibration_undoes_a_runs_scale_and_bias():
     rows = make_rows("multiclass", "log-loss", 3000)
     off = make_scores(rows, 2, 1, scale=0.3, bias=np.array([1, 0, 0, -1]))

@@ -6,6 +6,7 @@ Calibration puts them on one footing. For a regression, "logits" are the values 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -33,7 +34,9 @@ def probabilities(kind: Kind, z: Floats) -> Floats:
     if kind != "multiclass":
         return 1 / (1 + np.exp(-np.clip(z, -40, 40)))
     odds = np.exp(z - z.max(1, keepdims=True))
-    return odds / sum(odds.T)[:, None]  # class by class: the same sum alone or in a batch
+    return (
+        odds / reduce(np.add, odds.T)[:, None]
+    )  # class by class: the same sum alone or in a batch
 
 
 @dataclass(frozen=True)

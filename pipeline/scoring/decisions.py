@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -105,8 +105,8 @@ class Values:
             return best
         judge, grid = _judge(sample, metric), np.linspace(-1, 1, 21)
 
-        def along(way: Floats) -> Self:
-            def shifted(t: float) -> Self:
+        def along(way: Floats) -> Any:
+            def shifted(t: float) -> Values:
                 return replace(best, shift=rounded(best.shift + t * way))
 
             return shifted(flat_peak(lambda t: judge(shifted(t)(z, sample)), grid))
@@ -132,7 +132,7 @@ class Grades:
         grades, judge = np.unique(sample.y).astype(float), _judge(sample, metric)
         cuts, mean = (grades[1:] + grades[:-1]) / 2, float(sample.y.mean())
 
-        def cut_at(at: Floats) -> Self:
+        def cut_at(at: Floats) -> Any:
             return cls(grades.tolist(), rounded(np.sort(at)))
 
         def along(way: Floats) -> Floats:

@@ -61,7 +61,7 @@ class Spans:
                 return metric.sign * metric.measure(sample.truth, answers, sample.task)
             return float(metric.total(spans.overlaps(gold, trial.on_one_line(z, sample.text))))
 
-        def with_best(name: str, *options: Any) -> Self:
+        def with_best(name: str, *options: Any) -> Any:
             return replace(best, **{name: best_of(lambda o: judge(**{name: o}), options)})
 
         grid = grid_over(z[::8], 21)
@@ -72,7 +72,7 @@ class Spans:
             best = with_best("reach", 0.0, 0.3, 0.6, 1.0, 1.5)
             best = with_best("gap", 0, 1, 2, 4, 8, 16)
             best = with_best("min_length", 0, 3, 6, 12, 24)
-            grid = threshold + (grid[1] - grid[0]) * np.arange(-4, 5)
+            grid = threshold + (grid[1] - grid[0]) / 2 * np.arange(-4, 5)
         return best
 
 

@@ -76,7 +76,7 @@ def metric(
     def define(function: Callable[[Any, Any], float]) -> Metric:
         name = function.__name__.replace("_", "-")
         where = f"pipeline/scoring/custom.py, {function.__name__}"
-        kinds = (tasks,) if isinstance(tasks, str) else tuple(tasks)
+        kinds: Any = (tasks,) if isinstance(tasks, str) else tuple(tasks)
         for value, known in [(wants, get_args(Wants)), *((k, get_args(Kind)) for k in kinds)]:
             if value not in known:
                 raise UserError(f"{where}: '{value}' is unknown; {nearest(value, known)}")

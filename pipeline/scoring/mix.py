@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,9 @@ from pipeline.settings.blend import Blending, Space
 
 CELLS, ROWS = 150_000, 5000  # a run's few parameters are fitted on so many scores, or rows
 LEVELS = np.linspace(0.0005, 0.9995, 1000)  # of the stored quantiles
-# A ridge on weights. Runs that the rows cannot tell apart share evenly, and a useless run, whose
-# calibrated logits are nearly flat, cannot take a large weight to fit a little noise.
-EVENNESS = 20.0
+# A ridge on each weight. A useless run calibrates to nearly flat logits, and would otherwise take a
+# large weight to fit a little noise: its ridge is the larger, the less loss it saves by itself.
+RIDGE, USELESS_RIDGE = 2.0, 100.0
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,25 @@ class Mixer:
             quantiles = [rounded(np.quantile(c if len(c) else 0, LEVELS)) for c in p.T]
         return Member(floor, calibration, quantiles)
 
+    @cached_property
+    def _ridges(self) -> dict[str, float]:
+        y = self.loss.y
+        flat = logits(self.kind, np.broadcast_to(y.sum(0) / max(len(y), 1), y.shape))
+        blind, *losses = (
+            self.loss.value(z, probabilities(self.kind, z)) for z in (flat, *self.logits.values())
+        )
+        # Squared error is a log-likelihood only in units of the variance that is left.
+        unit = max(2 * min(losses) / max(y.size, 1), 1e-6) if self.kind == "regression" else 1
+        saved = np.maximum(blind - np.array(losses), 0) / unit
+        return dict(zip(self.logits, unit * (RIDGE + USELESS_RIDGE / (1 + saved)), strict=True))
+
     def fit(self, runs: Sequence[str]) -> Mix:
         if len(runs) == 1:
             shares = np.ones(1)
         elif self.settings.weights:
             shares = np.array([self.settings.weights[run] for run in runs])
         else:
-            shares = self._select([self.logits[run] for run in runs])
+            shares = self._select(runs)
         weights = {r: float(s / shares.sum()) for r, s in zip(runs, shares, strict=True) if s}
         members = {run: self.members[run] for run in weights}
         if len(weights) == 1:
@@ -113,13 +126,14 @@ class Mixer:
         parts = (self.kind, self.settings.space, weights, members)
         return Mix(*parts, self.loss.calibrate(Mix(*parts)(self.scores)))
 
-    def _select(self, inputs: list[Floats]) -> Floats:
+    def _select(self, names: Sequence[str]) -> Floats:
         """Greedy selection with replacement, each candidate judged as if calibrated again.
 
         Near a blend, the loss is quadratic in the weights, and so a candidate costs no pass over
         the rows. The second selection starts from the first one's blend.
         """
-        runs = len(inputs)
+        inputs, runs = [self.logits[name] for name in names], len(names)
+        ridge = np.diag([self._ridges[name] for name in names])
         counts = np.ones(runs)
         for _ in range(2):
             weights = counts / counts.sum()
@@ -131,7 +145,7 @@ class Mixer:
             gram = hessian[:runs, :runs] - through_bias @ hessian[runs:, :runs]
             slope = gradient[:runs] - through_bias @ gradient[runs:]
             pull = gram @ weights * calibration.scale - slope
-            counts = _greedy(gram + EVENNESS * np.eye(runs), pull, self.settings.rounds)
+            counts = _greedy(gram + ridge, pull, self.settings.rounds)
         return counts
 
 
