@@ -11,7 +11,7 @@ from pipeline.scoring import spans
 from pipeline.scoring.calibration import probabilities
 from pipeline.scoring.decisions import Labels
 from pipeline.scoring.decoding import Spans
-from pipeline.scoring.definition import Array, Floats, as_array
+from pipeline.scoring.definition import Array, as_array
 from pipeline.scoring.metrics import METRICS, column_auc
 from pipeline.scoring.search import grid_over
 
@@ -163,7 +163,7 @@ def classes(e: Evidence) -> list[ClassFigures]:
     return figures
 
 
-def confusion(e: Evidence) -> tuple[list[str], Floats] | None:
+def confusion(e: Evidence) -> tuple[list[str], Array] | None:
     """Names, and counts by label and answer. Rare classes are counted together."""
     if e.task.kind not in ("binary", "multiclass"):
         return None

@@ -49,9 +49,11 @@ class Mistakes:
             titles = ("False positives", "False negatives")
             if self.kind == "regression":
                 titles = ("Predicted too high", "Predicted too low")
-            least = 0 if self.kind == "regression" else 0.5
-            errors = (over.max(1), -over.min(1))
-            strengths = {t: x * (x > least) for t, x in zip(titles, errors, strict=True)}
+            elif e.task.per_character or e.metric.wants == "score":
+                over *= np.abs(over) > 0.5
+            else:
+                over *= e.answers.reshape(over.shape) != self.y
+            strengths = dict(zip(titles, (over.max(1), -over.min(1)), strict=True))
         shown = 3 if len(strengths) > 2 else SHOWN
         lists = {
             title: [self._case(at, blend, self.y) for at in islice(self._top(strength), shown)]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pipeline.files import replacing_folder
@@ -11,7 +12,8 @@ from pipeline.report.evidence import Evidence
 
 def write_plots(e: Evidence, charts: dict[str, Chart], target: Path) -> None:
     """Columns are numbered as in `data.labels`, since a label may not be fit for a file's name."""
-    tables = {"score-by-fold": (range(len(e.summary["folds"])), e.summary["folds"])}
+    folds = np.array(e.summary["folds"])
+    tables = {"score-by-fold": (np.arange(len(folds), dtype=float), folds)}
     for name, chart in charts.items():
         if chart.scatter:
             continue
