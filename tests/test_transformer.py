@@ -36,7 +36,7 @@ def fitted(rows, encoder, scratch, **keys):
 
 def untrained(rows, encoder, **keys):
     model = new_model(rows, encoder, **keys)
-    model._assemble(model.new_network(rows))
+    model.assemble(model.new_network(rows))
     model.learner.eval()
     return model
 

@@ -55,13 +55,13 @@ class NeuralModel(Model[Settings]):
         """A weight's learning rate relative to `learning_rate`, by its name in the learner."""
         return 1.0
 
-    def _assemble(self, network: nn.Module) -> None:
+    def assemble(self, network: nn.Module) -> None:
         self.learner = Learner(network, self.objective(), Device.choose(self.settings.precision))
 
     def fit(self, rows: Rows, scratch: Path) -> None:
         torch.manual_seed(self.seed)
         random = np.random.default_rng(self.seed)
-        self._assemble(self.new_network(rows))
+        self.assemble(self.new_network(rows))
         judge = None
         if self.settings.choose_epoch:
             rows, judge = self._set_aside(rows, random)
@@ -122,5 +122,5 @@ class NeuralModel(Model[Settings]):
         save_file(weights, folder / WEIGHTS)
 
     def load(self, folder: Path) -> None:
-        self._assemble(self.saved_network(folder))
+        self.assemble(self.saved_network(folder))
         self.learner.load_state_dict(load_file(folder / WEIGHTS))

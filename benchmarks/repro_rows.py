@@ -1,0 +1,79 @@
+"""A whole `dvc repro` with `quick`, beside a plain scikit-learn recipe on the same folds."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
+
+from benchmarks.harness import Row, Setup
+from benchmarks.workspaces import ARCHIVES, command, fresh, prepared
+from pipeline.rows import Rows
+from pipeline.scoring.metrics import metric_named
+
+
+def ours(name: str, setup: Setup) -> Callable[[], float]:
+    folder = fresh("repro", setup.data / ARCHIVES[name], name)
+
+    def work() -> float:
+        command(folder, "dvc", "repro")
+        return float(json.loads((folder / "reports" / name / "metrics.json").read_text())["cv"])
+
+    return work
+
+
+def _matrices(train: Rows, test: Rows) -> list[sparse.csr_matrix]:
+    """Word and character TF-IDF; for pairs, words of both texts, their product and its sum."""
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    if not train.task.pair:
+        grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
+        fitted = [v.fit_transform(train.frame["text"]) for v in (words, grams)]
+        others = [v.transform(test.frame["text"]) for v in (words, grams)]
+        return [sparse.hstack(blocks).tocsr() for blocks in (fitted, others)]
+    words.set_params(ngram_range=(1, 1), stop_words="english")
+    words.fit([text for column in train.text_columns for text in train.frame[column].unique()])
+    matrices = []
+    for rows in (train, test):
+        columns = (rows.frame[column].factorize() for column in rows.text_columns)
+        first, second = (words.transform(texts)[codes] for codes, texts in columns)
+        shared = first.multiply(second)
+        matrices.append(sparse.hstack([first, second, shared, 10 * shared.sum(1)]).tocsr())
+    return matrices
+
+
+def recipe(name: str, setup: Setup) -> Callable[[], float]:
+    data = prepared(setup.data, name)
+
+    def work() -> float:
+        train, test = data.rows("train"), data.rows("test")
+        x, x_test = _matrices(train, test)
+        chances = np.zeros((len(train), len(train.task.labels)))
+        for fold in data.folds:
+            fit, held = train.trained_in(fold), train.validated_in(fold)
+            model = LogisticRegression(C=1 if train.task.pair else 4).fit(
+                x[fit], train.classes[fit]
+            )
+            chances[held] = model.predict_proba(x[held])
+            model.predict_proba(x_test)
+        if train.task.pair:
+            return metric_named(train.task.metric).score(train, chances.argmax(axis=1))
+        precision, recall, _ = precision_recall_curve(train.classes, chances[:, 1])
+        return float((2 * precision * recall / (precision + recall + 1e-12)).max())
+
+    return work
+
+
+ROWS = [
+    Row(
+        f"repro-{name}",
+        f"`dvc repro` from nothing, `quick`, {name}",
+        "scikit-learn TF-IDF recipe",
+        partial(ours, name),
+        partial(recipe, name),
+    )
+    for name in ("quora", "fnc-1")
+]

@@ -1,0 +1,200 @@
+"""Fine-tuning beside a tuned `Trainer`, and scoring beside `transformers.pipeline`.
+
+Both sides train every weight for one epoch on the same rows, with tokenising and loading timed.
+The score is the AUC on held-out rows. These rows need only prepared files and an encoder.
+"""
+
+import tempfile
+import timeit
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.harness import Row, Setup
+from benchmarks.workspaces import prepared
+from pipeline.models.transformer import TransformerModel
+from pipeline.neural.device import Device
+from pipeline.neural.subwords import character_scores, token_targets
+from pipeline.rows import Rows, Scores
+from pipeline.settings.neural import Transformer
+
+Work = Callable[[], float | None]
+
+
+@dataclass(frozen=True)
+class Case:
+    competition: str
+    batch_size: int
+    max_length: int
+    cpu_rows: int  # a GPU takes the whole training fold
+
+    def rows(self, setup: Setup) -> tuple[Rows, Rows]:
+        rows = prepared(setup.data, self.competition).rows("train")
+        random = np.random.default_rng(0)
+        count = setup.scale * (len(rows) if torch.cuda.is_available() else self.cpu_rows)
+        train = random.permutation(rows.trained_in(0))[: max(1, int(count))]
+        held = random.permutation(rows.validated_in(0))[: max(1, int(count / 4))]
+        return rows.take(train), rows.take(held)
+
+
+def _rate(setup: Setup) -> float:
+    return 1e-4 if "minilm" in setup.encoder.lower() else 3e-5
+
+
+def _auc(rows: Rows, scores: Scores) -> float:
+    return float(roc_auc_score(rows.targets.ravel(), scores.ravel()))
+
+
+def _our_model(case: Case, setup: Setup, rows: Rows) -> TransformerModel:
+    settings = Transformer(
+        encoder=setup.encoder,
+        epochs=1,
+        batch_size=case.batch_size,
+        max_length=case.max_length,
+        learning_rate=_rate(setup),
+        long_text="head",
+    )
+    return TransformerModel(rows.task, settings, seed=0)
+
+
+def ours(case: Case, setup: Setup) -> Work:
+    train, held = case.rows(setup)
+
+    def work() -> float:
+        model = _our_model(case, setup, train)
+        with tempfile.TemporaryDirectory() as scratch:
+            model.fit(train, Path(scratch))
+        return _auc(held, model.score(held.unlabelled()))
+
+    return work
+
+
+def _examples(case: Case, tokenizer: Any, rows: Rows) -> tuple[list[dict[str, Any]], Any]:
+    texts, tagging = [rows.frame[c].tolist() for c in rows.text_columns], rows.task.per_character
+    windows = {"stride": case.max_length // 8, "return_overflowing_tokens": True} if tagging else {}
+    encoded = tokenizer(
+        *texts,
+        truncation=True,
+        max_length=case.max_length,
+        return_offsets_mapping=tagging,
+        **windows,
+    )
+    labels: list[Any] = rows.classes.tolist()
+    if tagging:
+        marks, labels = np.split(rows.targets[:, 0], rows.starts[1:-1]), []
+        places = zip(encoded["overflow_to_sample_mapping"], encoded["offset_mapping"], strict=True)
+        for row, spans in places:
+            labels.append((token_targets(np.array(spans), marks[row]) >= 0.5).astype(int).tolist())
+    names = [name for name in tokenizer.model_input_names if name in encoded]
+    return [
+        {n: encoded[n][i] for n in names} | {"labels": y} for i, y in enumerate(labels)
+    ], encoded
+
+
+def trainer(case: Case, setup: Setup) -> Work:
+    train, held = case.rows(setup)
+    tagging, precision = train.task.per_character, Device.choose("auto").precision
+    head = getattr(transformers, f"AutoModelFor{'Token' if tagging else 'Sequence'}Classification")
+    pad = getattr(
+        transformers, "DataCollator" + ("ForTokenClassification" if tagging else "WithPadding")
+    )
+    new_trainer = transformers.Trainer  # imported before the clock starts, as ours is
+
+    def work() -> float:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(setup.encoder)
+        with tempfile.TemporaryDirectory() as scratch:
+            arguments = transformers.TrainingArguments(
+                scratch,
+                num_train_epochs=1,
+                per_device_train_batch_size=case.batch_size,
+                per_device_eval_batch_size=case.batch_size,
+                learning_rate=_rate(setup),
+                warmup_steps=0.06,
+                weight_decay=0.01,
+                optim="adamw_torch_fused",
+                bf16=precision == "bf16",
+                fp16=precision == "fp16",
+                train_sampling_strategy="group_by_length",
+                save_strategy="no",
+                report_to="none",
+                disable_tqdm=True,
+                dataloader_pin_memory=torch.cuda.is_available(),
+            )
+            network = head.from_pretrained(setup.encoder, num_labels=max(2, train.task.width))
+            learner = new_trainer(
+                network, arguments, pad(tokenizer), _examples(case, tokenizer, train)[0]
+            )
+            learner.remove_callback(transformers.PrinterCallback)
+            learner.train()
+            learner.args.train_sampling_strategy = "sequential"  # or it would shuffle these too
+            examples, encoded = _examples(case, tokenizer, held)
+            chances = torch.tensor(learner.predict(examples).predictions).softmax(-1).numpy()
+        if not tagging:
+            return _auc(held, chances[:, -held.task.width :])
+        rows, spans = np.array(encoded["overflow_to_sample_mapping"]), encoded["offset_mapping"]
+        scores = []
+        for row, size in enumerate(held.sizes):
+            own = np.flatnonzero(rows == row)
+            tokens = np.concatenate([chances[n, : len(spans[n]), 1] for n in own])
+            scores.append(character_scores(np.concatenate([spans[n] for n in own]), tokens, size))
+        return _auc(held, np.concatenate(scores))
+
+    return work
+
+
+def _questions(setup: Setup) -> Rows:
+    rows = prepared(setup.data, "quora").rows("train")
+    count = int(setup.scale * (100_000 if torch.cuda.is_available() else 10_000))
+    rows = rows.take(np.arange(count) % len(rows)).unlabelled()
+    rows.frame["text"] += (" " + rows.frame.index.astype(str)).where(
+        rows.frame["id"].duplicated(), ""
+    )
+    return rows
+
+
+def our_scoring(setup: Setup) -> Work:
+    rows = _questions(setup)
+    model = _our_model(SHORT, setup, rows)
+    model.assemble(model.new_network(rows))
+
+    def work() -> None:
+        model.score(rows)
+
+    return work
+
+
+def pipeline_scoring(setup: Setup) -> Work:
+    """At the batch size that is fastest on a sample."""
+    texts, device = _questions(setup).frame["text"].tolist(), Device.choose("auto")
+    classify = transformers.pipeline("text-classification", setup.encoder, device=device.kind)
+
+    def score(some: list[str], size: int) -> None:
+        with device.autocast():
+            classify(some, batch_size=size, truncation=True, max_length=SHORT.max_length)
+
+    sizes, sample = ((64, 256, 1024), texts[:8192]) if device.gpu else ((4, 8, 16, 32), texts[:256])
+    best = min(sizes, key=lambda size: timeit.timeit(partial(score, sample, size), number=1))
+    return partial(score, texts, best)
+
+
+SHORT = Case("quora", 32, 128, 4000)
+CASES = {
+    "finetune": ("Fine-tuning on Quora, 32 rows a step", SHORT),
+    "finetune-256": ("The same, 256 rows a step", Case("quora", 256, 128, 4000)),
+    "finetune-pairs": ("FNC-1 pairs at 512 tokens", Case("fnc-1", 16, 512, 160)),
+    "finetune-spans": ("Propaganda in windows of 256 tokens", Case("propaganda", 8, 256, 48)),
+}
+ROWS = [
+    *(
+        Row(name, work, "`Trainer`, tuned", partial(ours, case), partial(trainer, case))
+        for name, (work, case) in CASES.items()
+    ),
+    Row("score", "Scoring questions, one encoder", "`pipeline`", our_scoring, pipeline_scoring),
+]
