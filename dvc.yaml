@@ -43,6 +43,7 @@ stages:
         - pipeline/jobs
         - pipeline/models
         - pipeline/neural
+        - pipeline/scoring/custom.py # a run may choose its epoch by the metric
         - pipeline/settings
         - pipeline/rows.py
         - pipeline/stages/train.py

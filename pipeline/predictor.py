@@ -42,7 +42,7 @@ class Predictor:
                 raise UserError(f"{run} kept no models: set `keep_models: true` and `dvc repro`")
             for job in results[run].jobs:
                 if job["fold"] in results[run].scored:
-                    folder = results[run].job_folder(job) / "model"
+                    folder = results[run].job_model(job)
                     seeds = self.folds.setdefault(job["fold"], {}).setdefault(run, [])
                     seeds.append(FoldModel(settings, job["seed"], folder))
         self._featurizer: Any = None

@@ -11,6 +11,12 @@ from pipeline.rows import Scores
 from pipeline.settings.run import Run
 from pipeline.settings.stored import run_from_json
 
+MODEL = "model"  # in a job's folder
+
+
+def scores_name(scoring: str) -> str:
+    return f"scores-{scoring}.safetensors"
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -64,3 +70,9 @@ class RunResult:
 
     def job_folder(self, job: dict[str, Any]) -> Path:
         return self.folder / "jobs" / str(job["hash"])
+
+    def job_model(self, job: dict[str, Any]) -> Path:
+        return self.job_folder(job) / MODEL
+
+    def job_scores(self, job: dict[str, Any]) -> Path:
+        return self.job_folder(job) / scores_name(job["scoring"])

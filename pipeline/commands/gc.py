@@ -8,7 +8,7 @@ from pipeline import params
 from pipeline.files import remove
 from pipeline.jobs.plan import plan
 from pipeline.paths import Paths
-from pipeline.results import RunResult
+from pipeline.results import RunResult, scores_name
 from pipeline.scoring.blend import Blend
 
 
@@ -36,10 +36,8 @@ def _unused(settings: params.Params, name: str) -> Iterator[Path]:
         if paths.features.is_dir() and finished.issuperset(entry.parents):
             kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
     for folder in sorted(paths.jobs.glob("*")):
-        scorings = {scoring for job, scoring in kept if job == folder.name}
-        scores = folder.glob("scores-*")
-        stale = (file for file in scores if file.stem.removeprefix("scores-") not in scorings)
-        yield from stale if scorings else [folder]
+        used = {folder / scores_name(scoring) for job, scoring in kept if job == folder.name}
+        yield from sorted(set(folder.glob(scores_name("*"))) - used) if used else [folder]
     # Until the blend is made again, `predict` still needs the runs in it.
     if not paths.blend.is_dir() or set(runs).issuperset(Blend.load(paths.blend).members):
         current = {result.folder for result in results.values()}

@@ -19,6 +19,7 @@ _NO_EFFECT = (
     "pipeline.models",
     "pipeline.paths",
     "pipeline.progress",
+    "pipeline.results",
 )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.files import read_json, write_json
 from pipeline.paths import Paths
-from pipeline.results import RunResult
+from pipeline.results import MODEL, RunResult, scores_name
 from pipeline.settings.run import Run
 from pipeline.settings.stored import run_from_json
 
@@ -39,7 +39,7 @@ class Job:
 
     @property
     def model_folder(self) -> Path:
-        return self.folder / "model"
+        return self.folder / MODEL
 
     @property
     def about_file(self) -> Path:
@@ -47,7 +47,7 @@ class Job:
 
     @property
     def scores_file(self) -> Path:
-        return self.folder / f"scores-{self.scoring}.safetensors"
+        return self.folder / scores_name(self.scoring)
 
     @property
     def fitted(self) -> bool:

@@ -56,7 +56,7 @@ class Health:
             if len(self.runs[name].seeds) == 1:
                 yield where, index, result.scores["train"][self.train.units(index)]
             else:
-                file = result.job_folder(job) / f"scores-{job['scoring']}.safetensors"
+                file = result.job_scores(job)
                 yield f"{where}, seed {job['seed']}", index, read_arrays(file)["train"]
 
     def _constant(self, name: str) -> str | None:

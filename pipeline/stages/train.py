@@ -76,7 +76,7 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         for file in (job.about_file, job.scores_file):
             link(file, folder / file.name)
         if job.run.keep_models:
-            shutil.copytree(job.model_folder, folder / job.model_folder.name, copy_function=link)
+            shutil.copytree(job.model_folder, result.job_model(entry), copy_function=link)
         about = read_json(job.about_file)
         seconds = about["seconds"] + float(read_arrays(job.scores_file)["seconds"][0])
         entries.append(entry | {"seconds": round(seconds, 2), "notes": about["notes"]})
