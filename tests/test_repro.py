@@ -94,3 +94,4 @@ def test_bad_data_gets_one_line_and_loses_nothing(workspace):
     assert "train_stances.csv" in line and "987654" in line and "Traceback" not in log
     assert [file.read_bytes() for file in kept] == before
     assert (workspace / "work/s/prepared/train.parquet").exists()
+    assert (workspace / "data/s/train_stances.csv").stat().st_mode & 0o200, "it must be correctable"

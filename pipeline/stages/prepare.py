@@ -1,10 +1,11 @@
 """`prepare@N`: the organisers' files as rows, with folds."""
 
+import shutil
 from pathlib import Path
 
 from pipeline import folds
 from pipeline.competitions import layout_of
-from pipeline.files import digest_file, replacing_folder, write_json
+from pipeline.files import digest_file, replacing, replacing_folder, write_json
 from pipeline.params import Params
 from pipeline.paths import Paths
 from pipeline.rows import Prepared
@@ -12,6 +13,7 @@ from pipeline.rows import Prepared
 
 def run(params: Params, name: str) -> None:
     competition = params.competition(name)
+    _keep_editable(Path(competition.source))
     parts = layout_of(competition).read()
     split = folds.split(parts["train"], competition.validation)
     parts["train"] = split.rows
@@ -21,3 +23,12 @@ def run(params: Params, name: str) -> None:
         write_json(folder / "source.json", {"hash": digest_file(Path(competition.source))})
     counts = ", ".join(f"{len(rows):,} {part}" for part, rows in parts.items())
     print(f"{name}: {counts} rows; {len(split.folds)} folds")
+
+
+def _keep_editable(source: Path) -> None:
+    """DVC turns a changed file into a read-only link to its cache, but people correct data."""
+    for file in [file for file in source.rglob("*") if file.is_file()]:
+        facts = file.stat()
+        if facts.st_nlink > 1 and not facts.st_mode & 0o200:
+            with replacing(file) as draft:
+                shutil.copyfile(file, draft)
