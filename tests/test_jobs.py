@@ -207,3 +207,18 @@ def test_resampling_levels_classes_and_keeps_spans_on_their_words():
     marked = np.array(list("".join(more.frame["text"])))[more.y[:, 0] > 0]
     assert set("".join(marked).replace("good", "")) <= {" "}
     assert set(more.frame["text"]) > set(rows.frame["text"])
+
+
+def test_the_model_in_the_manual_trains():
+    shell(".", "foldwise", "init", ".")
+    manual = (ROOT / "docs/extending.md").read_text()
+    _, model, entry = (block.partition("```")[0] for block in manual.split("```python\n")[1:])
+    Path("pipeline/models/average.py").write_text(model)
+    append("pipeline/models/__init__.py", f"\nMODELS |= {{{entry}}}\n")
+    add(SAMPLES / "toy-questions", "q", runs={"own": {"model": "linear"}})
+    foldwise("stage", "prepare", "q")
+    scores = result("q-own")
+    with editing_params() as document:
+        document["runs"]["q-own"] |= {"model": "average", "shrink": 1}
+    shell(".", "foldwise", "stage", "train", "q-own")
+    np.testing.assert_allclose(scores.scores["test"], 0.5)

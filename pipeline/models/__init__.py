@@ -15,7 +15,7 @@ class Entry:
     """Classes are given by name, so that checking params imports neither torch nor LightGBM."""
 
     model: str  # under pipeline.models
-    settings: str  # under pipeline.settings
+    settings: str  # under pipeline
     notebook: str | None = None  # neural models train inside notebooks/NAME.ipynb
     tasks: tuple[str, ...] = ANY_TASK
     pairs_only: bool = False
@@ -29,16 +29,22 @@ class Entry:
         return resolve_name(f"pipeline.models.{self.model}")
 
     def settings_class(self) -> Any:
-        return resolve_name(f"pipeline.settings.{self.settings}")
+        return resolve_name(f"pipeline.{self.settings}")
 
 
 MODELS = {
-    "gbm": Entry("gbm:GbmModel", "classic:Gbm", stacks=True),
-    "imported": Entry("imported:ImportedModel", "imported:Imported", tasks=ROW_TASKS),
-    "linear": Entry("linear:LinearModel", "classic:Linear"),
-    "transformer": Entry("transformer:TransformerModel", "neural:Transformer", "transformer"),
-    "birnn": Entry("birnn:BiRnnModel", "recurrent:BiRnn", "birnn", ROW_TASKS),
-    "reader": Entry("attentive_reader:ReaderModel", "recurrent:Reader", "reader", ROW_TASKS),
-    "bimpm": Entry("bimpm:BimpmModel", "recurrent:Bimpm", "bimpm", ROW_TASKS, pairs_only=True),
-    "lstm-gru": Entry("lstm_gru:LstmGruModel", "recurrent:LstmGru", "lstm_gru", ROW_TASKS),
+    "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True),
+    "imported": Entry("imported:ImportedModel", "settings.imported:Imported", tasks=ROW_TASKS),
+    "linear": Entry("linear:LinearModel", "settings.classic:Linear"),
+    "transformer": Entry(
+        "transformer:TransformerModel", "settings.neural:Transformer", "transformer"
+    ),
+    "birnn": Entry("birnn:BiRnnModel", "settings.recurrent:BiRnn", "birnn", ROW_TASKS),
+    "reader": Entry(
+        "attentive_reader:ReaderModel", "settings.recurrent:Reader", "reader", ROW_TASKS
+    ),
+    "bimpm": Entry(
+        "bimpm:BimpmModel", "settings.recurrent:Bimpm", "bimpm", ROW_TASKS, pairs_only=True
+    ),
+    "lstm-gru": Entry("lstm_gru:LstmGruModel", "settings.recurrent:LstmGru", "lstm_gru", ROW_TASKS),
 }
