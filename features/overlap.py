@@ -3,13 +3,17 @@
 Each distinct body is indexed once, and every headline that is paired with it looks there.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from features.arrays import (
     Columns,
     Ints,
+    Keys,
     edges,
     members,
     ratio,
@@ -20,73 +24,73 @@ from features.arrays import (
 from features.cues import BASELINE_REFUTING, STOP
 from features.lexicon import stemmed
 from features.style import WORD
-from features.tokens import Tokens, code_points, lengths
+from features.tokens import Tokens, code_points, keys_of, lengths
 
 CHARACTER_GRAMS = (2, 4, 8, 16)
 WORD_GRAMS = (2, 3, 4, 5, 6)
 REGIONS = {"body": 2**62, "first 255": 255, "first 100": 100}  # in characters
 BASE = 0x9E3779B97F4A7C15
+SLOTS = 16  # per n-gram, where there is room: a sparse table has few collisions
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _count_matches(
     symbols: NDArray[np.uint32],
     bounds: Ints,
-    left: Ints,
-    right: Ints,
+    pairs: Ints,
     n: int,
     limits: Ints,
-    keys: NDArray[np.uint64],
-    slots: Ints,
+    keys: Keys,
+    ends: Ints,
     found: Ints,
 ) -> None:
-    """Count into `found` the n-grams of `left` texts that end within the `limits` of `right` ones.
+    """`keys` and `ends` are room for one text's hash table: where each n-gram first ends.
 
-    Pairs come sorted by `right`. `keys` and `slots` are room for a hash table of one text, which
-    holds where each n-gram first ends. Places only grow, so an earlier text's slots read as free.
+    Texts come in order, so their places only grow, and an earlier text's slots read as free.
     """
     base, power = np.uint64(BASE), np.uint64(1)
-    for _ in range(n):
+    for _ in range(n - 1):
         power *= base
     indexed, start, bits = -1, 0, 1
-    for pair in range(len(left)):
-        for looking in range(1 if right[pair] == indexed else 0, 2):
-            text = left[pair] if looking else right[pair]
+    for pair in range(len(pairs)):
+        row, left, right = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2]
+        for looking in range(1 if right == indexed else 0, 2):
+            text = left if looking else right
             first, last = bounds[text], bounds[text + 1]
             if not looking:
                 indexed, start, bits = text, first, 1
-                while 1 << bits < 4 * (last - first):
+                while 1 << bits < min(SLOTS * (last - first), len(keys)):
                     bits += 1
-            key, shift, mask = np.uint64(0), np.uint64(64 - bits), (1 << bits) - 1
-            for at in range(first, last):
-                key = key * base + np.uint64(symbols[at])
-                if at - n >= first:
-                    key -= power * np.uint64(symbols[at - n])
-                if at - first + 1 < n:
-                    continue
-                slot = np.int64((key * base) >> shift)
-                while slots[slot] > start and keys[slot] != key:
-                    slot = (slot + 1) & mask
-                if looking:
-                    if slots[slot] > start:
-                        for region in range(limits.shape[1]):
-                            found[pair, region] += slots[slot] - start <= limits[indexed, region]
-                elif slots[slot] <= start:
-                    keys[slot], slots[slot] = key, at + 1
+            # Unsigned indices spare Numba's check for negative ones.
+            key, shift, mask = np.uint64(0), np.uint64(64 - bits), np.uint64((1 << bits) - 1)
+            for at in range(first, min(first + n - 1, last)):
+                key = key * base + symbols[at]
+            for at in range(first + n - 1, last):
+                key = key * base + symbols[np.uint64(at)]
+                slot = (key * base) >> shift
+                while (ends[slot] > start) & (keys[slot] != key):
+                    slot = (slot + np.uint64(1)) & mask
+                end = ends[slot]
+                if not looking:
+                    keys[slot], ends[slot] = key, end if end > start else at + 1
+                elif end > start:
+                    for region in range(limits.shape[1]):
+                        found[row, region] += end - start <= limits[indexed, region]
+                key -= power * symbols[np.uint64(at - n + 1)]
 
 
-def matches(symbols: Ints, sizes: Ints, left: Ints, right: Ints, n: int, limits: Ints) -> Ints:
-    """(pairs, regions) the n-grams of the left text that are in each region of the right one.
+def matches(pairs: Ints, symbols: Ints, sizes: Ints, limits: Ints, n: int) -> Ints:
+    """(rows, regions) the n-grams of the left text that are in each region of the right one.
 
+    `pairs` has lines of row, left text and right text, sorted by the last.
     `limits` is (texts, regions): how many of a text's first symbols make up each region.
     """
-    order = np.argsort(right, kind="stable")
-    room = 8 * int(sizes.max(initial=1)) + 2
+    room = 1 << max(2 * int(sizes.max(initial=0)), 2**15).bit_length()
     table = np.zeros(room, np.uint64), np.zeros(room, np.int64)
-    found = np.zeros((len(left), limits.shape[1]), np.int64)
-    symbols = symbols.astype(np.uint32, copy=False)
-    _count_matches(symbols, edges(sizes), left[order], right[order], n, limits, *table, found)
-    found[order] = found.copy()
+    found = np.zeros((len(pairs), limits.shape[1]), np.int64)
+    _count_matches(
+        symbols.astype(np.uint32, copy=False), edges(sizes), pairs, n, limits, *table, found
+    )
     return found
 
 
@@ -97,31 +101,38 @@ def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
     spaced = reduce_pieces(np.add, widths[words.ids], words.sizes)
     ends = np.cumsum(widths[words.ids]) - 1 - np.repeat(edges(spaced)[:-1], words.sizes)
     within = (ends[:, None] <= np.array([REGIONS["body"], REGIONS["first 255"]])).astype(np.int64)
-    columns: Columns = {}
-
-    def add(what: str, symbols: Ints, sizes: Ints, n: int, limits: Ints) -> None:
-        found = matches(symbols, sizes, left, right, n, limits)
-        columns.update({f"{what} in {r}": c for r, c in zip(REGIONS, found.T, strict=False)})
-
-    limits = reduce_pieces(np.add, within, words.sizes)
-    add("words", words.ids, words.sizes, 1, limits)
-    for n in WORD_GRAMS:
-        add(f"{n}-words", words.ids, words.sizes, n, limits)
     keep = ~words.words.is_in(STOP).to_numpy()[words.ids]
     content = words.where(keep)
-    limits = reduce_pieces(np.add, within[keep], content.sizes)
-    add("content words", content.ids, content.sizes, 1, limits)
-
     characters = code_points(words.words + " ")[members(widths, words.ids)]
     characters = np.delete(characters, edges(spaced)[1:][spaced > 0] - 1)  # each text's last space
-    limits = np.tile(list(REGIONS.values()), (len(spaced), 1))
-    for n in CHARACTER_GRAMS:
-        add(f"{n}-characters", characters, np.maximum(spaced - 1, 0), n, limits)
 
-    flags = np.column_stack([(words.words == word).to_numpy() for word in BASELINE_REFUTING])
-    refuting = words.counts @ flags.astype(np.float32)
+    of_words = words.ids, words.sizes, reduce_pieces(np.add, within, words.sizes)
+    of_content = content.ids, content.sizes, reduce_pieces(np.add, within[keep], content.sizes)
+    limits = np.tile(list(REGIONS.values()), (len(spaced), 1))
+    of_characters = characters, np.maximum(spaced - 1, 0), limits
+    searches = {
+        "words": (*of_words, 1),
+        **{f"{n}-words": (*of_words, n) for n in WORD_GRAMS},
+        "content words": (*of_content, 1),
+        **{f"{n}-characters": (*of_characters, n) for n in CHARACTER_GRAMS},
+    }
+    order = np.argsort(right, kind="stable")
+    pairs = np.column_stack([order, left[order], right[order]])
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
+        counts = {what: pool.submit(matches, pairs, *search) for what, search in searches.items()}
+        others = _word_features(words, left, right)
+    return {
+        f"{what} in {region}": found
+        for what, result in counts.items()
+        for region, found in zip(REGIONS, result.result().T, strict=False)
+    } | others
+
+
+def _word_features(words: Tokens, left: Ints, right: Ints) -> Columns:
+    flags = np.equal.outer(words.keys, keys_of(pl.Series(BASELINE_REFUTING)))
+    refuting = words.where(flags.any(axis=1)[words.ids]).counts @ flags.astype(np.float32)
     parity = refuting.sum(axis=1) % 2
-    columns |= {"headline parity": parity[left], "body parity": parity[right]}
+    columns = {"headline parity": parity[left], "body parity": parity[right]}
     columns |= {f"'{w}'": refuting[left, i] > 0 for i, w in enumerate(BASELINE_REFUTING)}
 
     stems = stemmed(words).counts

@@ -23,7 +23,7 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
             gbm = {"trees": 60, "learning_rate": 0.2, "leaves": 31, "min_leaf": 100}
     elif len(data.text) == 2:  # the trees have the similarities to learn, not just corrections
         gbm = {"trees": 300, "leaves": 31}
-    elif data.task in ("multiclass", "regression"):
+    elif data.task == "multiclass":  # the evidence is shared out among more weights
         linear = {"strength": 4.0}
     return {
         "linear": {"model": "linear", **linear},
