@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +25,7 @@ from features.misspellings import mine
 STEPS = ("contractions", "misspellings", "special", "lower", "digits")
 WORD_STEPS = STEPS[:2]  # English only
 REPORTED = 200  # changes listed for each of the other steps; word steps list all of theirs
+CHUNK = 330_000  # texts cleaned at a time: enough that most of their tokens are repeats
 COLUMNS = ["step", "before", "after", "count"]
 
 WORD = r"[\w\u0300-\u036f]+"
@@ -57,7 +60,8 @@ class Tokens:
         token = self.distinct.str.to_lowercase()
         votes = token.replace_strict(wordlists.language_votes(), default=0, return_dtype=pl.Int32)
         votes -= token.str.contains(r"[\p{Latin}--\p{ASCII}]|[\u0300-\u036f]").cast(pl.Int32)
-        return np.add.reduceat(votes.to_numpy()[self.codes], self.starts[:-1]) < -1
+        cast = votes.to_numpy().astype(np.int8).take(self.codes)
+        return np.add.reduceat(cast, self.starts[:-1], dtype=np.int32) < -1
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,11 @@ class Cleaner:
     def apply(self, texts: pd.Series) -> pd.Series:
         """Cleaned texts under the same index. A text's result depends on no other text."""
         distinct, codes = _distinct(texts)
-        cleaned = self._clean(_arrow(distinct), self.english).to_pandas().array
+        array = _arrow(distinct)
+        parts = [array[at : at + CHUNK] for at in range(0, max(1, len(array)), CHUNK)]
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # Arrow lets go of the GIL
+            done = list(pool.map(self._clean, parts, repeat(self.english)))
+        cleaned = pa.chunked_array(done).to_pandas().array
         if codes is not None:
             cleaned = pd.Categorical(cleaned).take(codes)
         return pd.Series(cleaned, index=texts.index, name=texts.name)

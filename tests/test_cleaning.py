@@ -94,7 +94,8 @@ def test_saved_cleaner_cleans_the_same(tmp_path):
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 @pytest.mark.parametrize("texts", [[], [""], ["A", "a", "NA", "A", " "]])
-def test_any_series_keeps_its_index_and_kind(dtype, texts):
+def test_any_series_keeps_its_index_and_kind(dtype, texts, monkeypatch):
+    monkeypatch.setattr("features.cleaning.CHUNK", 2)
     series = pd.Series(texts, index=range(7, 7 + len(texts)), dtype=dtype, name="text2")
     cleaned = Cleaner.fit(series, STEPS, True).apply(series)
     assert cleaned.tolist() == [text.lower() for text in texts]
