@@ -25,12 +25,18 @@ def cosines(own: Tensor, other: Tensor, squares: Tensor) -> Tensor:
 
 def best_cosines(lead: Encoded, main: Encoded, squares: Tensor) -> tuple[Tensor, Tensor]:
     """For each word of either text and each perspective, the best match in the other text."""
-    weighted = lead.states[:, :, None] * squares * _inverse_norms(lead.states, squares)[..., None]
-    every = (weighted.flatten(1, 2) @ main.states.mT).unflatten(1, (-1, len(squares)))
-    every = every * _inverse_norms(main.states, squares).mT[:, None]  # (B, lead, persp., main)
-    # Cosines lie within 1 of zero, so padding loses once it is lowered by 3.
-    every.add_(~(lead.mask[:, :, None, None] & main.mask[:, None, None]), alpha=-3)
-    return every.max(3).values, every.max(1).values.mT
+    lengths = zip(lead.lengths.tolist(), main.lengths.tolist(), strict=True)
+    norms = (_inverse_norms(text.states, squares) for text in (lead, main))
+    sides: tuple[list[Tensor], list[Tensor]] = [], []
+    # Row by row, since one row's cosines fit in a CPU's cache and then need no padding.
+    for (m, n), first, second, first_norms, second_norms in zip(
+        lengths, lead.states, main.states, *norms, strict=True
+    ):
+        weighted = first[:m, None] * squares * first_norms[:m, :, None]
+        every = weighted @ second[:n].T * second_norms[:n].T  # (lead, perspectives, main)
+        sides[0].append(functional.pad(every.max(2).values, (0, 0, 0, len(first) - m)))
+        sides[1].append(functional.pad(every.max(0).values.T, (0, 0, 0, len(second) - n)))
+    return torch.stack(sides[0]), torch.stack(sides[1])
 
 
 def counterpart(kind: Matching, own: Encoded, other: Encoded) -> Tensor:
