@@ -10,7 +10,6 @@ import json
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +151,8 @@ def _cells(table: Table, line: Line, figures: list[Figures]) -> list[str]:
 
 def tables(args: argparse.Namespace) -> list[str]:
     bench, (listed, measure) = Bench(args), PAPERS[args.paper]
-    text = []
+    text: list[str] = []
+    notes: list[str] = []
     for table in listed():
         text += ["", f"### {table.title}", "", f"| System | {' | '.join(table.columns)} |"]
         text.append("|---" * (1 + len(table.columns)) + "|")
@@ -165,11 +165,19 @@ def tables(args: argparse.Namespace) -> list[str]:
                 jobs = []
             cells = _cells(table, line, [measure(job) for job in jobs])
             text.append(f"| {line.label} | {' | '.join(cells)} |")
-            if jobs and jobs[0].run.clean and "vectors" in asdict(jobs[0].run.settings):
-                from pipeline.notebook_words import coverage
+            if jobs and jobs[0].run.clean and hasattr(jobs[0].run.settings, "vectors"):
+                notes += _coverage(jobs)
+    return text + notes
 
-                print(f"Words with a vector:\n{coverage(jobs)}")
-    return text
+
+def _coverage(jobs: list[Job]) -> list[str]:
+    from pipeline.notebook_words import coverage
+
+    shares = coverage(jobs)
+    if shares is None:
+        return []
+    lines = ["", "| Has a vector | Distinct words | Running text |", "|---|---|---|"]
+    return lines + [f"| {row[0]} | {row[1]:.3f} | {row[2]:.3f} |" for row in shares.itertuples()]
 
 
 def _source(typed: str) -> str:

@@ -1,11 +1,12 @@
 import json
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from benchmarks import paper_tables, papers
-from pipeline import params, presets
+from pipeline import notebook_words, params, presets
 from pipeline.settings.competition import Data
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
@@ -53,3 +54,16 @@ def test_a_table_shows_only_what_ran_and_finds_it_again(tmp_path, capsys, monkey
     assert measured[0].endswith("(0.826) |")
     assert "| BiMPM | not measured (0.841) | not measured (0.848) |" in "\n".join(lines)
     assert table("^$") == lines
+
+
+def test_notebook_views_of_a_finished_job(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("v.txt").write_text("the 1 0\nnot 0 1\nresume 1 1\n")
+    given = {"paper": "quora", "data": SAMPLES / "toy-questions", "vectors": ["v.txt"], "seeds": 1}
+    bench = papers.Bench(Namespace(**given, rows=None, encoder=None, set={}))
+    jobs = bench.jobs(paper_tables.Line("", "", "lstm-gru", {"hidden": 4, "epochs": 1}), learn=True)
+    shares = notebook_words.coverage(jobs)
+    assert (shares.loc["cleaned"] > shares.loc["as typed"]).all()
+    assert notebook_words.confusion(jobs).to_numpy().sum() == 32
+    assert notebook_words.attention(jobs).data.count("<p>") == 2
+    assert set(papers.quora_figures(jobs[0])) == set(paper_tables.quora()[0].columns)
