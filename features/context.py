@@ -41,7 +41,7 @@ def context_features(tokens: PlacedTokens, lexicon: Lexicon) -> Columns:
     for number, pattern in enumerate([WORD, *SHAPES.values(), *MARKS.values()], 1):
         kind[tokens.matching(pattern)] = number
     quote = tokens.matching('^["“”«»「」]')[ids]
-    quotes = np.cumsum(quote)
+    quotes = np.cumsum(quote.astype(np.int64))
     quotes -= spread(np.minimum, quotes - quote, sentences)
     in_text, in_sentence = np.repeat(tokens.sizes, tokens.sizes), np.repeat(sentences, sentences)
     columns = {

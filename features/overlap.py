@@ -130,7 +130,7 @@ def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
 
 def _word_features(words: Tokens, left: Ints, right: Ints) -> Columns:
     flags = np.equal.outer(words.keys, keys_of(pl.Series(BASELINE_REFUTING)))
-    refuting = words.where(flags.any(axis=1)[words.ids]).counts @ flags.astype(np.float32)
+    refuting = words.where(flags.sum(axis=1)[words.ids] > 0).counts @ flags.astype(np.float32)
     parity = refuting.sum(axis=1) % 2
     columns = {"headline parity": parity[left], "body parity": parity[right]}
     columns |= {f"'{w}'": refuting[left, i] > 0 for i, w in enumerate(BASELINE_REFUTING)}

@@ -122,7 +122,7 @@ def _stance(tokens: PlacedTokens, match: _SentenceMatch, left: Ints, right: Ints
     cues = cue_flags(tokens)
     flags = {name: cues[name] for name in STANCE_CUES}
     flags["asking"] = tokens.matching(MARKS["question mark"])
-    columns = {}
+    columns: Columns = {}
     for name, flag in flags.items():
         marked = flag[tokens.ids].astype(np.float32)
         count = reduce_pieces(np.add, marked, tokens.sizes)

@@ -68,10 +68,10 @@ class Featurizer:
     def _describe(self, frame: pd.DataFrame) -> Features:
         frame = frame.reset_index(drop=True)
         columns = self._of_rows(frame)
-        counts = np.ones(len(frame), np.int64)
+        counts: Index = np.ones(len(frame), np.int64)
         if self.task.per_character:
             tokens = PlacedTokens.of(frame["text"])
-            counts = tokens.sizes
+            counts = tokens.sizes.astype(np.int64)
             columns = {name: np.repeat(values, counts) for name, values in columns.items()}
             columns |= family("context", context_features(tokens, self.lexicon))
             if self.task.pair:

@@ -58,7 +58,7 @@ class LinearModel(Model[Linear]):
         return tokens.to_characters(scores) if tokens else scores
 
     def save(self, folder: Path) -> None:
-        arrays = {"prior": self.prior}
+        arrays: dict[str, np.ndarray] = {"prior": self.prior}
         for number, (keys, table) in enumerate(self.tables.values()):
             arrays |= {f"keys{number}": keys, f"table{number}": table}
         write_arrays(folder / "linear.safetensors", arrays)

@@ -22,7 +22,7 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
         if data.task == "substring":  # a single answer's place has more pattern to learn
             gbm = {"trees": 60, "learning_rate": 0.2, "leaves": 31, "min_leaf": 100}
     elif len(data.text) == 2:  # the trees have the similarities to learn, not just corrections
-        gbm = {"trees": 300, "leaves": 31}
+        gbm = {"trees": 150, "learning_rate": 0.1, "random_splits": True}
     elif data.task == "multiclass":  # the evidence is shared out among more weights
         linear = {"strength": 4.0}
     return {
