@@ -7,7 +7,8 @@ import zipfile
 
 import pytest
 
-from pipeline import fetch
+from pipeline import fetch, params
+from pipeline.cli import main
 from pipeline.errors import UserError
 from pipeline.kaggle import web
 from tests.conftest import ROOT
@@ -45,6 +46,16 @@ def test_a_slug_gives_the_archive_and_kaggles_metric(site, folder):
     [archive] = folder.iterdir()
     with zipfile.ZipFile(archive) as packed:
         assert {name: packed.read(name) for name in packed.namelist()} == FILES
+
+
+def test_add_takes_a_slug_to_params(site, folder, monkeypatch):
+    files = {path.name: path.read_bytes() for path in (ROOT / "samples/toy-questions").iterdir()}
+    site.competitions["questions"] = {"files": files, "metric": "Categorization Accuracy"}
+    monkeypatch.chdir(folder)
+    params.FILE.write_text("competitions: {}\nruns: {}\n")
+    assert main(["add", "questions", "--preset", "quick"]) == 0
+    assert params.load().competition("questions").metric == "accuracy"
+    assert (folder / "data/questions/train.csv").read_bytes() == files["train.csv"]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 from pipeline.cli import main
 from pipeline.errors import UserError
 from pipeline.files import read_arrays, write_arrays, write_json
+from pipeline.jobs.workers import train
 from pipeline.kaggle import inside, web
 from pipeline.kaggle.training import Trainer
 from pipeline.runners import bundle, kaggle
@@ -99,12 +100,12 @@ def test_the_round_trip_gives_the_local_scores_and_submission(site, workspace, l
 
 def test_a_stacked_run_without_a_notebook_trains_there_too(site, workspace, local):
     edit("stack", model="gbm", inputs=[RUN], level=2, below=1)
-    stage("train", "stack")
-    expected = read_arrays(Path("work/toy/levels/L2/stack/scores.safetensors"))
-    forget("stack", runner="kaggle", kaggle={"jobs": 3})
-    stage("train", "stack")
-    found = read_arrays(Path("work/toy/levels/L2/stack/scores.safetensors"))
-    np.testing.assert_array_equal(found["test"], expected["test"])
+    [job, *_] = jobs_of("stack")
+    train([job])
+    expected = read_arrays(job.scores_file)["test"]
+    shutil.rmtree(job.folder)
+    kaggle.run([job])
+    np.testing.assert_array_equal(read_arrays(job.scores_file)["test"], expected)
     [kernel] = site.kernels.values()
     assert not kernel.request["enableGpu"]
 
@@ -314,6 +315,37 @@ def test_an_attached_encoder_takes_the_place_of_the_upload(site, jobs, local):
     (found / "config.json").write_text(json.dumps(config | {"hidden_size": 64}))
     with pytest.raises(UserError, match="holds 0 encoders shaped like"):
         inside._encoder_folder(kernel.folder, **wanted)
+
+
+def test_with_internet_the_kernel_downloads_the_hashed_commit(site, jobs, local, monkeypatch):
+    snapshot, asked = shutil.copytree(local.parent / "encoder", Path("snapshots/c0ffee")), []
+
+    def download(name, revision, allow_patterns):
+        asked.append((name, revision))
+        return snapshot
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file: snapshot / file)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    edit(RUN, encoder="someone/bert", kaggle={"internet": True})
+    [job, *_] = jobs_of(RUN)
+    kernel = (trainer := Trainer(job)).kernel([job])
+    assert kernel.internet
+    assert [bundle.label for bundle in kernel.bundles] == ["code", "toy-rows"]
+    assert not asked
+    assert inside._encoder_folder(Path(), **trainer._encoder()) == snapshot
+    assert asked == [("someone/bert", "c0ffee")]
+
+
+def test_files_that_a_run_names_travel_with_it(workspace, tmp_path):
+    with zipfile.ZipFile(tmp_path / "vectors.zip", "w") as archive:
+        archive.writestr("small.txt", "good 1 0\nbad 0 1\n")
+    edit("toy-linear", augment=1, synonyms=f"{tmp_path}/vectors.zip::small.txt")
+    [job, *_] = jobs_of("toy-linear")
+    shipment = Shipment(job)
+    [planned] = json.loads(shipment.plan([job]))["jobs"]
+    path, _, member = planned["run"]["synonyms"].partition("::")
+    assert shipment.bundles[-1].files == {path: tmp_path / "vectors.zip"}
+    assert (Path(path).parts[0], member, planned["hash"]) == ("named", "small.txt", job.hash)
 
 
 @pytest.mark.parametrize("source", ["kernel", "folder", "zip"])

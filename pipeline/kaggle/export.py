@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 
+from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_arrays
 from pipeline.kaggle.infer import SETUP
 from pipeline.kaggle.kernel import CPU, Kernel, opening
@@ -29,6 +30,11 @@ class Export:
     def __init__(self, params: Params, name: str) -> None:
         self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
         self.runs: dict[str, Run] = Predictor(name, params.runs_of(name)).runs
+        if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
+            raise UserError(
+                f"the blend uses {imported[0]}, which has scores but no model for hidden rows: "
+                "delete the run, and run `dvc repro`"
+            )
         self.results = {run: RunResult.of(run, settings) for run, settings in self.runs.items()}
 
     def kernel(self, slug: str, machine: str | None) -> Kernel:
@@ -49,7 +55,7 @@ class Export:
         ]
         for name, result in self.results.items():
             jobs = [job for job in result.jobs if job["fold"] in result.scored]
-            models = [result.job_folder(job) / "model" for job in jobs]
+            models = [result.job_model(job) for job in jobs]
             bundles.append(Bundle(name, listed([result.manifest, *models])))
         neural = any(MODELS[run.model].notebook for run in self.runs.values())
         return Kernel(
@@ -68,7 +74,7 @@ class Export:
         per_row = 0.0
         for result in self.results.values():
             for job in (job for job in result.jobs if job["fold"] in result.scored):
-                file = result.job_folder(job) / f"scores-{job['scoring']}.safetensors"
+                file = result.job_scores(job)
                 scored = others + len(rows["train"].validated_in(job["fold"]))
                 per_row += float(read_arrays(file)["seconds"][0]) / scored
         count = len(rows["test"])
