@@ -108,8 +108,9 @@ class PaddedExamples(WordExamples):
         limit = self.settings.max_length if texts[-1] is self.main else self.settings.lead_length
         return np.pad(ids, ((0, 0), (0, limit - ids.shape[1]))), lengths
 
-    def training_batches(self, index: Index, random: np.random.Generator) -> list[Index]:
-        size = self.settings.batch_size
+    def training_batches(
+        self, index: Index, size: int, random: np.random.Generator, by_length: bool = True
+    ) -> list[Index]:
         return np.split(random.permutation(index), np.arange(size, len(index), size))
 
 

@@ -33,7 +33,7 @@ SITECUSTOMIZE = f"""
 import sys
 
 sys.path[:] = [p for p in sys.path if p != {str(ROOT)!r}]
-sys.modules.update(dict.fromkeys(["dvc", "ruamel", "papermill", "rapidfuzz", "kaggle", "pip"]))
+sys.modules.update(dict.fromkeys(["dvc", "ruamel", "papermill", "kaggle", "pip"]))
 
 def offline(event, args):
     if event == "socket.getaddrinfo" and args[0] not in (None, "localhost", "127.0.0.1"):

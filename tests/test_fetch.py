@@ -53,9 +53,10 @@ def test_add_takes_a_slug_to_params(site, folder, monkeypatch):
     site.competitions["questions"] = {"files": files, "metric": "Categorization Accuracy"}
     monkeypatch.chdir(folder)
     params.FILE.write_text("competitions: {}\nruns: {}\n")
-    assert main(["add", "questions", "--preset", "quick"]) == 0
-    assert params.load().competition("questions").metric == "accuracy"
-    assert (folder / "data/questions/train.csv").read_bytes() == files["train.csv"]
+    assert main(["add", "questions", "--name", "q", "--preset", "quick"]) == 0
+    added = params.load().competition("q")
+    assert (added.metric, added.slug) == ("accuracy", "questions")
+    assert (folder / "data/q/train.csv").read_bytes() == files["train.csv"]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from pipeline.kaggle import web
 from pipeline.scoring.blend import saved_cv
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
 from tests.remote import NAME, SUBMISSION, local_fixture, workspace_fixture  # noqa: F401
+from tests.tiny import SAMPLES
+from tests.workspaces import add, repro
 
 SUBMIT = ["kaggle", "submit", NAME]
 
@@ -73,6 +75,21 @@ def test_export_needs_no_account_and_holds_no_rows(site, workspace, monkeypatch)
     assert [path.name for path in (kept / "blend").iterdir()] == ["blend.json"]
     assert not [path for path in kept.rglob("*") if path.stem in ("train", "test", "scores")]
     assert len(list(kept.rglob("tokenizer.json"))) == 3
+
+
+def test_the_kernel_brings_the_word_vectors_along(site, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    monkeypatch.chdir(tmp_path / "own")
+    (vectors := Path("vectors.txt")).write_text("why 1 0\nhow 0 1\nwhat 1 1\n")
+    run = {"model": "lstm-gru", "vectors": [str(vectors)], "hidden": 4, "epochs": 1}
+    add(SAMPLES / "toy-questions", NAME, "--metric", "auc", runs={"words": run})
+    repro(NAME)
+    test = Path("data/toy/test.csv").read_bytes()
+    site.competitions[NAME] = {"code": True, "files": {"test.csv": test}}
+    assert main(SUBMIT) == 0
+    [kernel] = site.kernels.values()
+    there, here = (pd.read_csv(p) for p in (kernel.working / "submission.csv", SUBMISSION))
+    pd.testing.assert_frame_equal(there, here)
 
 
 def test_a_failed_kernel_is_not_submitted(site, competition, capsys):

@@ -121,7 +121,7 @@ def test_changed_vectors_are_refused(vectors, tmp_path):
 def test_bundles_use_every_row_once_and_encode_each_body_once():
     frame = pd.DataFrame({"text": "a", "text2": [f"body {n % 400}" for n in range(3200)]})
     examples = WordExamples(Rows(Task("binary", "f1", pair=True), frame), Reader(), "shared")
-    batches = examples.training_batches(np.arange(3200), np.random.default_rng(0))
+    batches = examples.training_batches(np.arange(3200), 32, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(3200))
     bodies = [len(examples.batch(batch)["main"]) for batch in batches]
     assert 7.5 < np.mean(bodies) <= 8

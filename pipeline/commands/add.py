@@ -154,6 +154,11 @@ def _understand(
         "blend": {},
     }
 
+    if not Path(args.cwd, args.source).exists():
+        from pipeline.fetch import PUBLISHED
+
+        entry |= {} if args.source in PUBLISHED else {"slug": args.source}
+
     def competition() -> Competition:
         return _checked(name, {**entry, "source": str(folder)})
 

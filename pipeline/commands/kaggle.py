@@ -28,8 +28,9 @@ def run(args: Namespace) -> None:
     actions[args.action](params.load(), args)
 
 
-def _slug(args: Namespace) -> str:
-    return str(args.competition or Leaderboard(args.name).competition or args.name)
+def _slug(settings: Params, args: Namespace) -> str:
+    known = settings.competition(args.name).slug or Leaderboard(args.name).competition
+    return str(args.competition or known or args.name)
 
 
 def _push(client: Client, kernel: Kernel, name: str) -> tuple[str, int]:
@@ -39,7 +40,7 @@ def _push(client: Client, kernel: Kernel, name: str) -> tuple[str, int]:
 
 def export(settings: Params, args: Namespace) -> None:
     exported = Export(settings, args.name)
-    kernel = exported.kernel(_slug(args), args.machine)
+    kernel = exported.kernel(_slug(settings, args), args.machine)
     with replacing_folder(folder := Path("submissions", f"{args.name}-kernel")) as draft:
         kernel.write(draft)
     megabytes = sum(file.stat().st_size for file in (folder / "input").iterdir()) / 1e6
@@ -55,7 +56,7 @@ def submit(settings: Params, args: Namespace) -> None:
     file = Path(competition.submission)
     if not (file.exists() and blend.is_dir()):
         raise UserError(f"{args.name} has no submission yet: run `dvc repro`")
-    summary, slug, board = saved_summary(blend), _slug(args), Leaderboard(args.name)
+    summary, slug, board = saved_summary(blend), _slug(settings, args), Leaderboard(args.name)
     client = Client()
     about, version = client.about(slug), None
     if about is None:

@@ -107,7 +107,7 @@ class TableLayout(Layout):
         return spans.labelled(table.path, self.task, frame, self.answers.spans(table, names, frame))
 
     def read(self) -> dict[str, Rows]:
-        parts = {"train": self._train(), "test": self._test()}
+        parts = {"train": self._train(), "test": self.test_rows()}
         if self.data.dev:
             parts["dev"] = self._labelled(self._table(self.data.dev))[1]
         return parts
@@ -135,7 +135,8 @@ class TableLayout(Layout):
         y = np.concatenate([rows.targets for _, rows in sets])
         return Rows(self.task, frame.assign(group=groups.linked(keys), fold=fold), y)
 
-    def _test(self) -> Rows:
+    def test_rows(self) -> Rows:
+        """In the sample submission's order."""
         data = self.data
         table = self._table(data.test)
         rows = Rows(self.task, self._frame(table))

@@ -7,7 +7,7 @@ from typing import Self
 import pandas as pd
 
 from features.cleaning import Cleaner
-from features.vectors import read_vectors
+from features.vectors import read_words
 from pipeline.rows import Rows
 from pipeline.settings.run import Run
 
@@ -20,7 +20,7 @@ class RowCleaner:
     def fit(cls, run: Run, rows: Rows) -> Self:
         texts = pd.concat([rows.frame[c].drop_duplicates().astype(str) for c in rows.text_columns])
         sources = getattr(run.settings, "vectors", ()) if "misspellings" in run.clean else ()
-        known = {word for source in sources for word in read_vectors(source)[0]}
+        known = {word for source in sources for word in read_words(source)}
         return cls(Cleaner.fit(texts, run.clean, rows.task.english, known or None))
 
     def apply(self, rows: Rows) -> Rows:

@@ -76,7 +76,10 @@ def named_files(run: Run) -> Iterator[tuple[Path, bool]]:
             if field.metadata.get("file") and value:
                 for name in [value] if isinstance(value, str) else value:
                     # `embeddings.zip::member` is a file inside an archive.
-                    yield Path(name.partition("::")[0]), bool(field.metadata.get("hub"))
+                    yield (
+                        Path(name.partition("::")[0]).expanduser(),
+                        bool(field.metadata.get("hub")),
+                    )
 
 
 def save_plan(path: Path, jobs: list[Job]) -> None:

@@ -16,6 +16,7 @@ from pipeline.results import RunResult
 from pipeline.rows import Prepared
 from pipeline.runners import bundle
 from pipeline.runners.bundle import Bundle, listed
+from pipeline.runners.shipping import travelling
 from pipeline.settings.run import Run
 from pipeline.settings.runners import Kaggle
 
@@ -53,10 +54,8 @@ class Export:
             bundle.code(self.runs.values()),
             Bundle(f"{self.name}-blend", listed(saved) | {SETUP: json.dumps(setup).encode()}),
         ]
-        for name, result in self.results.items():
-            jobs = [job for job in result.jobs if job["fold"] in result.scored]
-            models = [result.job_model(job) for job in jobs]
-            bundles.append(Bundle(name, listed([result.manifest, *models])))
+        each = (one for name in self.runs for one in self._bundles_of(name))
+        bundles += {one.hash: one for one in each}.values()  # runs may share word vectors
         neural = any(MODELS[run.model].notebook for run in self.runs.values())
         return Kernel(
             name=f"infer-{self.name}",
@@ -66,6 +65,18 @@ class Export:
             machine=machine or (Kaggle().machine if neural else CPU),
             competitions=(slug,),
         )
+
+    def _bundles_of(self, name: str) -> list[Bundle]:
+        """A run's fold models, and the word vectors that they read when they score."""
+        result = self.results[name]
+        models = [result.job_model(job) for job in result.jobs if job["fold"] in result.scored]
+        manifest = json.loads(result.manifest.read_bytes())
+        settings = manifest["run"]["settings"]
+        moved = [travelling(source) for source in settings.get("vectors", ())]
+        if moved:
+            settings["vectors"] = [there for there, _ in moved]
+        files = listed(models) | {result.manifest.as_posix(): json.dumps(manifest).encode()}
+        return [Bundle(name, files), *(vectors for _, vectors in moved)]
 
     def estimate(self) -> str:
         """From the time that each job took to score its own rows."""

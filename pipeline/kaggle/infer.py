@@ -63,6 +63,6 @@ def _test_rows(layout: Layout) -> Iterator[Rows]:
     if not isinstance(layout, TableLayout):
         yield from layout.read_new(Path(layout.data.test))
         return
-    rows = layout._test().unlabelled()  # in the sample submission's order, as `prepare` has them
+    rows = layout.test_rows().unlabelled()
     for start in range(0, len(rows), CHUNK):
         yield rows.take(np.arange(start, min(start + CHUNK, len(rows))))

@@ -52,9 +52,10 @@ class TransformerModel(NeuralModel[Transformer]):
         self.encoder.body.config.save_pretrained(folder)
 
     def encode(self, rows: Rows) -> Windows:
-        windows = Windows(rows, self.subwords, self.settings, self.encoder.limit)
-        self.notes["truncated"] = windows.truncated / len(rows)
-        return windows
+        return Windows(rows, self.subwords, self.settings, self.encoder.limit)
+
+    def describe(self, examples: Windows) -> dict[str, Any]:
+        return {"truncated": examples.truncated / len(examples.rows)}
 
     def objective(self) -> Objective:
         if not self.settings.crf:

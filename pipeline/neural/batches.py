@@ -31,24 +31,26 @@ class Examples(ABC):
         With a `y` per token there is also `counted`: (batch, tokens), the tokens in the loss.
         """
 
+    def shuffled(self, index: Index, random: np.random.Generator) -> Index:
+        return random.permutation(index)
+
+    def training_batches(
+        self, index: Index, size: int, random: np.random.Generator, by_length: bool = True
+    ) -> list[Index]:
+        """One epoch in random batches, each of loosely similar length if `by_length`."""
+        order = self.shuffled(index, random)
+        if by_length:
+            pool = np.arange(len(order)) // (size * POOL)
+            order = order[np.lexsort((self.lengths[order], pool))]
+        batches = np.split(order, np.arange(size, len(order), size))
+        return [batches[number] for number in random.permutation(len(batches))]
+
     def collect(self, outputs: list[tuple[Index, Scores]]) -> Scores:
         """The rows' scores, from each batch's index and output: a row's examples are averaged."""
         rows = self.row[np.concatenate([index for index, _ in outputs])]
         values = np.concatenate([output for _, output in outputs])
         totals = np.stack([np.bincount(rows, column) for column in values.T], axis=1)
         return (totals / np.bincount(rows)[:, None]).astype(np.float32)
-
-
-def training_batches(
-    index: Index, lengths: Index | None, size: int, random: np.random.Generator
-) -> list[Index]:
-    """One epoch in random batches; with `lengths`, of loosely similar length."""
-    order = random.permutation(index)
-    if lengths is not None:
-        pool = np.arange(len(order)) // (size * POOL)
-        order = order[np.lexsort((lengths[order], pool))]
-    batches = np.split(order, np.arange(size, len(order), size))
-    return [batches[number] for number in random.permutation(len(batches))]
 
 
 def scoring_batches(lengths: Index, tokens: int) -> Iterator[Index]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch import nn
 from pipeline.errors import UserError
 from pipeline.models.base import Model
 from pipeline.neural import loop
-from pipeline.neural.batches import Examples, training_batches
+from pipeline.neural.batches import Examples
 from pipeline.neural.checkpoint import weights_of
 from pipeline.neural.device import Device
 from pipeline.neural.objective import Objective
@@ -28,6 +28,7 @@ WEIGHTS = "weights.safetensors"
 
 class NeuralModel(Model[Settings]):
     learner: Learner
+    scoring_tokens: int | None = None  # in a batch; None: what suits the device
 
     @abstractmethod
     def new_network(self, rows: Rows) -> nn.Module:
@@ -55,6 +56,10 @@ class NeuralModel(Model[Settings]):
         """A weight's learning rate relative to `learning_rate`, by its name in the learner."""
         return 1.0
 
+    def describe(self, examples: Any) -> dict[str, Any]:
+        """More notes for the report, from the training examples once the network is trained."""
+        return {}
+
     def assemble(self, network: nn.Module) -> None:
         self.learner = Learner(network, self.objective(), Device.choose(self.settings.precision))
 
@@ -68,16 +73,16 @@ class NeuralModel(Model[Settings]):
         self.learner.objective.centre(rows.targets)
         examples = self.encode(rows)
         # Packed batches hold no padding, so they can be wholly random.
-        lengths, size = None if self.packs() else examples.lengths, self.settings.batch_size
+        size, by_length = self.settings.batch_size, not self.packs()
         epochs = [
-            training_batches(self._draw(rows, examples, random), lengths, size, random)
+            examples.training_batches(self._draw(rows, examples, random), size, random, by_length)
             for _ in range(self.settings.epochs)
         ]
         packing = Packing.fitting(examples.lengths, epochs[0]) if self.packs() else None
         step = Step(self.learner, self.settings, self.rate_factor, packing)
         state = loop.train(step, examples, epochs, scratch, judge)
         device = self.learner.device
-        self.notes |= {
+        self.notes |= self.describe(examples) | {
             "history": state.history,
             "epoch_scores": state.epoch_scores,
             "device": f"{device.kind}, {device.precision}, {'packed' if packing else 'padded'}",
@@ -110,7 +115,12 @@ class NeuralModel(Model[Settings]):
         return np.concatenate([everything[~common], random.permutation(everything[common])[:count]])
 
     def score(self, rows: Rows) -> Scores:
-        return loop.score(self.learner, self.encode(rows))
+        """The network is on the GPU only meanwhile, since a blend's many would not fit at once."""
+        try:
+            self.learner.to(self.learner.device.kind)
+            return loop.score(self.learner, self.encode(rows), self.scoring_tokens)
+        finally:
+            self.learner.cpu()
 
     def save(self, folder: Path) -> None:
         self.save_setup(folder)

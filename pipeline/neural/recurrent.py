@@ -10,24 +10,23 @@ import torch
 
 from pipeline.errors import UserError
 from pipeline.files import digest, read_json, write_json
-from pipeline.neural import loop
 from pipeline.neural.lexicon import lexicon
 from pipeline.neural.model import NeuralModel
-from pipeline.neural.step import Step
 from pipeline.neural.word_examples import WordExamples
 from pipeline.neural.word_network import Extractor, WordNetwork
-from pipeline.rows import Rows, Scores
+from pipeline.rows import Rows
 from pipeline.settings.recurrent import Recurrent
 
 Settings = TypeVar("Settings", bound=Recurrent)
 SETUP = "words.json"
 PROBES = 100  # words whose vectors must be at prediction what they were in training
 SHOWN = 4  # examples of attention for the report
-SCORING_TOKENS = 16384  # each time step has a fixed cost, which large batches spread
 
 
 class RecurrentModel(NeuralModel[Settings]):
     """Fixed vectors are not saved: they are read from `vectors`, so that new words get theirs."""
+
+    scoring_tokens = 16384  # each time step has a fixed cost, which large batches spread
 
     @abstractmethod
     def extractor(self, inputs: int) -> Extractor:
@@ -89,44 +88,18 @@ class RecurrentModel(NeuralModel[Settings]):
         examples.train_words(self.trained)
         return examples
 
-    def fit(self, rows: Rows, scratch: Path) -> None:
-        """As the base class's, but with the examples' own bundled batches."""
-        torch.manual_seed(self.seed)
-        random, settings = np.random.default_rng(self.seed), self.settings
-        self.assemble(self.new_network(rows))
-        rows, judge = self._set_aside(rows, random) if settings.choose_epoch else (rows, None)
-        self.learner.objective.centre(rows.targets)
-        examples = self.encode(rows)
-        epochs = [
-            examples.training_batches(self._draw(rows, examples, random), random)
-            for _ in range(settings.epochs)
-        ]
-        step = Step(self.learner, settings, self.rate_factor, None)
-        state = loop.train(step, examples, epochs, scratch, judge)
-        device = self.learner.device
-        self.notes |= {
-            "history": state.history,
-            "epoch_scores": state.epoch_scores,
-            "device": f"{device.kind}, {device.precision}, padded",
-        }
-        if shown := self._attention(examples):
-            self.notes["attention"] = shown
-
-    def score(self, rows: Rows) -> Scores:
-        return loop.score(self.learner, self.encode(rows), SCORING_TOKENS)
-
     @torch.no_grad()
-    def _attention(self, examples: WordExamples) -> list[dict[str, Any]]:
-        """A few training rows with different targets: the lead, and weights over the words."""
+    def describe(self, examples: WordExamples) -> dict[str, Any]:
+        """Attention on a few rows with different targets: the lead, and weights over the words."""
         rows = examples.rows
         index = np.unique(rows.targets[examples.row], return_index=True, axis=0)[1][-SHOWN:]
         self.learner.eval()
         weights = self.network.extract(self.learner.tensors(examples.batch(index)))[1]
         if weights is None:
-            return []
+            return {}
         sequences, owner = examples.sequences(index)
         ids, lengths = (part[owner] for part in sequences["main"])
-        return [
+        shown = [
             {
                 "text": rows.frame["text"].iat[row],
                 "tokens": [examples.words[word] for word in line[:length]],
@@ -136,3 +109,4 @@ class RecurrentModel(NeuralModel[Settings]):
                 examples.row[index], ids, lengths, weights, strict=True
             )
         ]
+        return {"attention": shown}

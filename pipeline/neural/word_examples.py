@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from features.vectors import coverage
-from pipeline.neural.batches import POOL, Arrays, Examples
+from pipeline.neural.batches import Arrays, Examples
 from pipeline.neural.lexicon import lexicon, tokenize
 from pipeline.rows import Index, Rows, offsets, ranges
 from pipeline.settings.recurrent import Recurrent
@@ -110,19 +110,16 @@ class WordExamples(Examples):
             batch["y"] = self.rows.y[self.row[index]]
         return batch
 
-    def training_batches(self, index: Index, random: np.random.Generator) -> list[Index]:
-        """One epoch, loosely sorted by length, with rows that share a main text in small bundles.
+    def shuffled(self, index: Index, random: np.random.Generator) -> Index:
+        """Rows that share a main text stay together in small bundles.
 
         Random batches hold hardly any text twice, and whole texts' rows would make steps alike.
         """
-        size, order = self.settings.batch_size, random.permutation(index)
+        order = random.permutation(index)
         if self.reading == "shared":
             order = order[np.argsort(self.main.starts[order], kind="stable")]
             text = self.main.starts[order]
             place = np.arange(len(order)) - np.searchsorted(text, text)
             bundle = np.cumsum(place % self.settings.bundle == 0)
             order = order[np.argsort(random.random(len(order) + 1)[bundle], kind="stable")]
-        pool = np.arange(len(order)) // (size * POOL)
-        order = order[np.lexsort((self.lengths[order], pool))]
-        batches = np.split(order, np.arange(size, len(order), size))
-        return [batches[number] for number in random.permutation(len(batches))]
+        return order

@@ -56,10 +56,9 @@ class Shipment:
     def _move_file(self, source: str) -> str:
         if source in vectors.PUBLISHED and not self._sends_downloads:
             return source
-        file, member = vectors.locate(source)
-        name = f"named/{len(self._named)}/{file.name}"
-        self._named.append(Bundle(file.stem, {name: file}))
-        return f"{name}{vectors.MEMBER}{member}" if member else name
+        there, files = travelling(source)
+        self._named.append(files)
+        return there
 
     @cached_property
     def bundles(self) -> list[Bundle]:
@@ -87,6 +86,13 @@ class Shipment:
             if cell["cell_type"] == "code":
                 cell.update(outputs=[], execution_count=None)
         return notebook
+
+
+def travelling(source: str) -> tuple[str, Bundle]:
+    """A named file as a bundle, and its name at the other end."""
+    file, member = vectors.locate(source)
+    name = f"named/{digest_file(file)}/{file.name}"
+    return f"{name}{vectors.MEMBER}{member}" if member else name, Bundle(file.stem, {name: file})
 
 
 def _rows(job: Job) -> Bundle:

@@ -59,6 +59,7 @@ class Validation:
 class Competition:
     source: str = key(MISSING, "The folder with the organisers' files.")
     submission: str = key(MISSING, "Where the submission is written.")
+    slug: str | None = key(None, "The competition's name on Kaggle.")
     metric: str = key(MISSING, "The metric that is reported and tuned for.")
     data: Data = key(MISSING, "What the files hold.")
     validation: Validation = key(Validation(), "How folds are made.")
