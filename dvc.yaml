@@ -44,6 +44,7 @@ stages:
         - pipeline/models
         - pipeline/neural
         - pipeline/scoring/custom.py # a run may choose its epoch by the metric
+        - pipeline/scoring/metrics.py
         - pipeline/settings
         - pipeline/rows.py
         - pipeline/stages/train.py
@@ -66,6 +67,7 @@ stages:
       params:
         - runs
         - competitions.${key}.blend
+        - competitions.${key}.data
       outs:
         - work/${key}/blend: {persist: true}
 

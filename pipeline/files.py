@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
 from pipeline.errors import UserError
 
@@ -20,7 +21,9 @@ FORMAT = 1
 
 def remove(path: Path) -> None:
     if path.is_dir():
-        shutil.rmtree(path)
+        doomed = path.with_name(f".old-{path.name}")  # so that no half of it keeps its name
+        shutil.rmtree(doomed, ignore_errors=True)
+        shutil.rmtree(path.rename(doomed))
     else:
         path.unlink(missing_ok=True)
 
@@ -37,7 +40,11 @@ def replacing(target: Path) -> Iterator[Path]:
             remove(old)
             target.rename(old)
         draft.replace(target)
+    except SafetensorError as error:
+        raise OSError(f"cannot write {target}: {error}") from error
     finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
         remove(draft)
         remove(old)
 

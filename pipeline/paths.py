@@ -23,6 +23,10 @@ class Paths:
         """Hand-crafted features are level 0: the first level of runs sits on them."""
         return self.level(0)
 
+    @property
+    def featurizer(self) -> Path:
+        return self.features / "featurizer"
+
     def level(self, level: int) -> Path:
         return self.work / "levels" / f"L{level}"
 

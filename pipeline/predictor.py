@@ -53,7 +53,7 @@ class Predictor:
         from pipeline.featurizer import Featurizer
 
         if self._featurizer is None:
-            self._featurizer = Featurizer.load(self.paths.features / "featurizer", rows.task)
+            self._featurizer = Featurizer.load(self.paths.featurizer, rows.task)
         return replace(rows, features=self._featurizer.transform(rows))
 
     def answers(self, rows: Rows) -> Answers:

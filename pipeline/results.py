@@ -26,6 +26,12 @@ class RunResult:
     def of(cls, name: str, run: Run) -> "RunResult":
         return cls(Paths(run.competition).level(run.level) / name)
 
+    @classmethod
+    def on_disk(cls, competition: str) -> list["RunResult"]:
+        """Also those of runs that params no longer has, or has at another level."""
+        folders = sorted(Paths(competition).level(1).parent.glob("*/[!.]*"))
+        return [result for result in map(cls, folders) if result.manifest.exists()]
+
     @property
     def scores_file(self) -> Path:
         return self.folder / "scores.safetensors"

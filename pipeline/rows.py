@@ -68,14 +68,19 @@ class Features:
         lines = ranges(offsets(self.counts)[index], counts)
         return Features(self.names, self.values[lines], counts)
 
+    @staticmethod
+    def files(folder: Path, part: str) -> list[Path]:
+        return [folder / "names.json", folder / f"{part}.safetensors"]
+
     def save(self, folder: Path, part: str) -> None:
-        write_json(folder / "names.json", {"names": self.names})
-        write_arrays(folder / f"{part}.safetensors", {"values": self.values, "counts": self.counts})
+        names, arrays = self.files(folder, part)
+        write_json(names, {"names": self.names})
+        write_arrays(arrays, {"values": self.values, "counts": self.counts})
 
     @classmethod
     def load(cls, folder: Path, part: str) -> Self:
-        names = tuple(read_json(folder / "names.json")["names"])
-        return cls(names, **read_arrays(folder / f"{part}.safetensors"))
+        names, arrays = cls.files(folder, part)
+        return cls(tuple(read_json(names)["names"]), **read_arrays(arrays))
 
 
 @dataclass(frozen=True)

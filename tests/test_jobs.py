@@ -142,6 +142,33 @@ def test_a_stacker_under_one_fold_and_its_prediction():
     assert Path("out.csv").read_bytes() == Path("submissions/q.csv").read_bytes()
 
 
+def test_predict_refuses_results_of_different_ages(capsys):
+    add(SAMPLES / "toy-questions", "q")
+    repro("q")
+    predict = ["predict", "q", "data/q/test.csv", "--output", "out.csv"]
+    with editing_params() as document:
+        document["runs"]["q-linear"]["strength"] = 0.001
+    foldwise("stage", "train", "q-linear")
+    assert cli.main(predict) == 1
+    assert "q-linear/scores.safetensors changed since" in capsys.readouterr().err
+    with editing_params() as document:
+        document["competitions"]["q"]["data"]["labels"] = ["1", "0"]
+    assert cli.main(predict) == 1
+    assert "labels changed since training" in capsys.readouterr().err
+
+
+def test_gc_keeps_the_jobs_of_a_run_that_moved_up_a_level():
+    add(SAMPLES / "toy-questions", "q")
+    repro("q")
+    jobs = sorted(Path("work/q/jobs").iterdir())
+    with editing_params() as document:
+        document["runs"]["q-first"] = dict(document["runs"]["q-linear"], strength=2)
+        document["runs"]["q-linear"] |= {"level": 2, "below": 1}
+        document["runs"]["q-gbm"] |= {"level": 3, "below": 2}
+    foldwise("gc")
+    assert sorted(Path("work/q/jobs").iterdir()) == jobs
+
+
 def test_a_tagger_behind_sentence_classifiers():
     encoder = tiny_encoder(Path("encoder"))
     runs = {

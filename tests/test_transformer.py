@@ -44,7 +44,7 @@ def untrained(rows, encoder, **keys):
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression", "spans"])
 def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
     rows, fresh = moods(160, kind), moods(30, kind, seed=1)
-    model = fitted(rows, bert, tmp_path, epochs=8)
+    model = fitted(rows, bert, tmp_path, dropout=0, encoder_dropout=False)
     model.save(tmp_path)
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
@@ -142,6 +142,13 @@ def test_resumed_training_ends_on_the_same_bytes(bert, tmp_path, monkeypatch):
     resumed = fitted(rows, bert, tmp_path, **keys)
     assert resumed.score(rows).tobytes() == whole.score(rows).tobytes()
     assert resumed.notes == whole.notes
+
+
+def test_a_checkpoint_from_another_kind_of_device_is_passed_over(bert, tmp_path):
+    rows, keys = moods(32), {"epochs": 1, "precision": "fp16"}
+    fitted(rows, bert, tmp_path, epochs=1, checkpoint_seconds=0)
+    after, afresh = (fitted(rows, bert, path, **keys) for path in (tmp_path, tmp_path / "new"))
+    assert after.score(rows).tobytes() == afresh.score(rows).tobytes()
 
 
 def test_divergence_is_an_error(bert, tmp_path):

@@ -29,17 +29,21 @@ def run(args: Namespace) -> None:
 def _unused(settings: params.Params, name: str) -> Iterator[Path]:
     """All but the jobs behind the present results, and those that `dvc repro` would go on with."""
     paths, runs = Paths(name), settings.runs_of(name)
-    results = {run: RunResult.of(run, entry) for run, entry in runs.items()}
-    finished = {run for run, result in results.items() if result.manifest.exists()}
-    kept = {(job["hash"], job["scoring"]) for run in finished for job in results[run].jobs}
+    current = {run: RunResult.of(run, entry) for run, entry in runs.items()}
+    finished = {run for run, result in current.items() if result.manifest.exists()}
+    # Until the blend is made again, `predict` still needs the runs in it.
+    blended = Blend.load(paths.blend).members if paths.blend.is_dir() else []
+    kept = set()
+    for result in RunResult.on_disk(name):
+        run = result.folder.name
+        moved = run in finished and result != current[run]
+        if moved or (run not in runs and set(runs).issuperset(blended)):
+            yield result.folder
+        else:
+            kept |= {(job["hash"], job["scoring"]) for job in result.jobs}
     for run, entry in runs.items():
         if paths.features.is_dir() and finished.issuperset(entry.parents):
             kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
     for folder in sorted(paths.jobs.glob("*")):
         used = {folder / scores_name(scoring) for job, scoring in kept if job == folder.name}
         yield from sorted(set(folder.glob(scores_name("*"))) - used) if used else [folder]
-    # Until the blend is made again, `predict` still needs the runs in it.
-    if not paths.blend.is_dir() or set(runs).issuperset(Blend.load(paths.blend).members):
-        current = {result.folder for result in results.values()}
-        manifests = sorted(paths.level(1).parent.glob(f"*/*/{RunResult(Path()).manifest}"))
-        yield from (file.parent for file in manifests if file.parent not in current)

@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.files import digest
@@ -13,10 +14,14 @@ from pipeline.settings.run import Run
 # Settings are hashed by value, and the others cannot change what a model learns.
 _NO_EFFECT = (
     "features.errors",
+    "pipeline.encoders",
     "pipeline.errors",
     "pipeline.files",
     "pipeline.jobs.job",
+    "pipeline.jobs.workers",
     "pipeline.models",
+    "pipeline.notebook",
+    "pipeline.notebook_words",
     "pipeline.paths",
     "pipeline.progress",
     "pipeline.results",
@@ -63,6 +68,9 @@ def modules_used(run: Run) -> dict[str, str]:
     code: dict[str, str] = {}
     seen = {*_NO_EFFECT, *_unused(run)}
     waiting = [MODELS[run.model].module, "pipeline.jobs.execute"]
+    for cell in _cells(run):
+        with suppress(SyntaxError):  # IPython's own syntax
+            waiting += _imports(ast.parse(cell), ROOT)
     while waiting:
         module = waiting.pop()
         if module in seen or module.startswith("pipeline.settings"):
@@ -80,7 +88,7 @@ def notebook_of(run: Run) -> Path | None:
     return ROOT / "notebooks" / f"{name}.ipynb" if name else None
 
 
-def code_digest(run: Run) -> str:
+def _cells(run: Run) -> list[str]:
     notebook = notebook_of(run)
     cells = json.loads(notebook.read_bytes())["cells"] if notebook else []
     sources = [
@@ -88,4 +96,8 @@ def code_digest(run: Run) -> str:
         for cell in cells
         if cell["cell_type"] == "code" and "parameters" not in cell["metadata"].get("tags", [])
     ]
-    return digest(modules_used(run), [source for source in sources if source])
+    return [source for source in sources if source]
+
+
+def code_digest(run: Run) -> str:
+    return digest(MODELS[run.model].model, modules_used(run), _cells(run))

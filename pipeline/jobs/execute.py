@@ -22,6 +22,7 @@ def execute(job: Job) -> None:
     prepared = Prepared(job.paths.prepared)
     if not job.fitted:
         _fit(job, prepared)
+    remove(job.scratch)
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
     scores = {part: _score(job, model, prepared, part) for part in prepared.parts}
@@ -56,12 +57,10 @@ def _fit(job: Job, prepared: Prepared) -> None:
                 f"{job.name} stacks on {name}, which has not scored every fold: "
                 f"run `dvc repro --force --single-item train@{name}`"
             )
-    scratch = job.folder / "scratch"
-    scratch.mkdir(parents=True, exist_ok=True)
+    job.scratch.mkdir(parents=True, exist_ok=True)
     with replacing_folder(job.model_folder) as draft:
-        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, scratch)
+        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)
     write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
-    remove(scratch)
 
 
 def _score(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Scores:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,17 +15,12 @@ from pipeline.models.base import Model
 from pipeline.rows import Rows, Scores
 from pipeline.settings.run import Run
 
-if TYPE_CHECKING:
-    from pipeline.jobs.cleaning import RowCleaner
-
 
 class FoldModel:
-    """It always scores from its saved files, so `predict` gives exactly the submission's scores."""
+    """It always scores from its saved files, so that `predict` repeats the submission."""
 
     def __init__(self, run: Run, seed: int, folder: Path) -> None:
         self.run, self.seed, self.folder = run, seed, folder
-        self._model: Model[Any] | None = None
-        self._cleaner: RowCleaner | None = None
 
     def _new_model(self, rows: Rows) -> Model[Any]:
         return MODELS[self.run.model].model_class()(rows.task, self.run.settings, self.seed)
@@ -76,12 +71,10 @@ class FoldModel:
     def _score(self, rows: Rows) -> Scores:
         if not rows.starts[-1]:
             return np.zeros((0, rows.task.width), np.float32)
-        if self._model is None:
-            self._model = self._new_model(rows)
-            self._model.load(self.folder)
-            if self.run.clean:
-                from pipeline.jobs.cleaning import RowCleaner
+        model = self._new_model(rows)
+        model.load(self.folder)  # each time, since a blend's models may not fit in memory at once
+        if self.run.clean:
+            from pipeline.jobs.cleaning import RowCleaner
 
-                self._cleaner = RowCleaner.load(self.folder / "cleaner")
-        scores = self._model.score(self._cleaner.apply(rows) if self._cleaner else rows)
-        return np.asarray(scores, np.float32)
+            rows = RowCleaner.load(self.folder / "cleaner").apply(rows)
+        return np.asarray(model.score(rows), np.float32)

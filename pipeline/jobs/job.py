@@ -42,6 +42,10 @@ class Job:
         return self.folder / MODEL
 
     @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    @property
     def about_file(self) -> Path:
         return self.folder / "about.json"
 

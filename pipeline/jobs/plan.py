@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from pipeline.errors import UserError
+from pipeline import encoders
 from pipeline.files import digest, digest_file
 from pipeline.jobs.code import code_digest
 from pipeline.jobs.job import Job, named_files
 from pipeline.params import Params
 from pipeline.paths import Paths
 from pipeline.results import RunResult
-from pipeline.rows import Prepared, Rows
+from pipeline.rows import Features, Prepared, Rows
 from pipeline.settings.run import Run
 
 
@@ -26,7 +26,7 @@ def plan(params: Params, name: str) -> list[Job]:
 
     def data(part: str) -> list[str]:
         rows = prepared.rows(part)
-        features = [paths.features / f"{part}.safetensors"] if run.uses_features else []
+        features = Features.files(paths.features, part) if run.uses_features else []
         return [
             _digest_rows(rows if part == "train" else rows.unlabelled()),
             *map(digest_file, features),
@@ -47,7 +47,7 @@ def plan(params: Params, name: str) -> list[Job]:
     )
     scoring = digest(
         {part: data(part) for part in prepared.parts if part != "train"},
-        [run.gate_rule, run.gate_threshold],
+        [run.gate, run.gate_rule, run.gate_threshold],
         [digest_file(file) for p in parents.values() for file in (p.scores_file, p.folds_file)],
     )
     folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
@@ -74,7 +74,6 @@ def _values(settings: Any) -> dict[str, Any]:
 def _digest_rows(rows: Rows) -> str:
     """Of the content, since Parquet's bytes change with the library's version."""
     frame = rows.unlabelled().frame
-    frame = frame[sorted(frame.columns)]
     hashed = hashlib.sha256(repr(list(frame.columns)).encode())
     hashed.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
     hashed.update(b"" if rows.y is None else rows.y.tobytes())
@@ -88,15 +87,5 @@ def _digest_scores(result: RunResult, part: str) -> str:
 def _digest_named(path: Path, hub: bool) -> str:
     if path.exists():
         return digest_file(path)
-    if not hub:
-        return ""  # a download by name, or a missing file that the model will report
-    from huggingface_hub import hf_hub_download
-
-    try:
-        # The hub keeps each revision in a folder named by its commit.
-        return Path(hf_hub_download(path.as_posix(), "config.json")).parent.name
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"`encoder: {path}` is no folder here, and the Hugging Face hub did not give it "
-            f"({type(error).__name__}): check the name and the network"
-        ) from error
+    # Otherwise a download by name, or a missing file that the model will report.
+    return encoders.revision(path.as_posix()).name if hub else ""

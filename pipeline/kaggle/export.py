@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 
+from pipeline import freshness
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_arrays
 from pipeline.kaggle.infer import SETUP
@@ -31,6 +32,7 @@ class Export:
     def __init__(self, params: Params, name: str) -> None:
         self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
         self.runs: dict[str, Run] = Predictor(name, params.runs_of(name)).runs
+        freshness.require(name, self.competition.data, self.runs)
         if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
             raise UserError(
                 f"the blend uses {imported[0]}, which has scores but no model for hidden rows: "
@@ -47,9 +49,7 @@ class Export:
             "runs": {name: asdict(run) for name, run in self.runs.items()},
         }
         featurized = any(run.uses_features for run in self.runs.values())
-        saved = [self.paths.blend / "blend.json"] + [
-            self.paths.features / "featurizer"
-        ] * featurized
+        saved = [self.paths.blend / "blend.json"] + [self.paths.featurizer] * featurized
         bundles = [
             bundle.code(self.runs.values()),
             Bundle(f"{self.name}-blend", listed(saved) | {SETUP: json.dumps(setup).encode()}),

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.files import write_json
 from pipeline.jobs.job import load_plan
 from pipeline.kaggle.unpack import attached
-from pipeline.runners import encoders
 from pipeline.runners.shipping import ENCODER, EXECUTED
 
 CLOCK = "clock.json"  # how long the session ran, which tells a time-out from a failure

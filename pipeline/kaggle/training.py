@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import Job
 from pipeline.kaggle.inside import shape_of
 from pipeline.kaggle.kernel import CPU, Kernel, opening
-from pipeline.runners import encoders
 from pipeline.runners.shipping import METADATA, Shipment, begun
 
 # For models that have no notebook.

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
+from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.neural.encoder import Encoder
 from pipeline.neural.model import NeuralModel
@@ -23,10 +24,13 @@ HEAD_RATE, CRF_RATE = 10.0, 300.0
 
 
 class TransformerModel(NeuralModel[Transformer]):
-    def _open(self, source: str | Path, pretrained: bool) -> Encoder:
+    def _open(self, path: Path, pretrained: bool) -> Encoder:
+        source = path.as_posix()
         logging.set_verbosity_error()  # the list of unused pretraining heads alarms, to no purpose
         logging.disable_progress_bar()
         safely: dict[str, Any] = {"trust_remote_code": False}
+        if not path.is_dir():
+            safely["revision"] = encoders.revision(source).name  # the one in the job's hash
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(source, **safely)
             if pretrained:
@@ -42,7 +46,7 @@ class TransformerModel(NeuralModel[Transformer]):
         return self.encoder
 
     def new_network(self, rows: Rows) -> Encoder:
-        return self._open(self.settings.encoder, pretrained=True)
+        return self._open(Path(self.settings.encoder).expanduser(), pretrained=True)
 
     def saved_network(self, folder: Path) -> Encoder:
         return self._open(folder, pretrained=False)

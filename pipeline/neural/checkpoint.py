@@ -36,18 +36,22 @@ def save(path: Path, step: Step, state: State) -> None:
     tensors = {f"{s}/{name}": v for s, section in sections.items() for name, v in section.items()}
     facts = [state.steps, state.history, state.epoch_scores, step.scaler.state_dict()]
     with replacing(path) as draft:
-        save_file(tensors, draft, {"facts": json.dumps(facts)})
+        save_file(tensors, draft, {"facts": json.dumps(facts), "device": str(step)})
 
 
 def restore(path: Path, step: Step) -> State:
     if not path.exists():
         return State()
+    with safe_open(path, "pt") as file:
+        about = file.metadata()
+    if about["device"] != str(step):  # its batches and loss scale would be other ones
+        print(f"  starting afresh, as the checkpoint is from {about['device']}", flush=True)
+        return State()
+    steps, history, epoch_scores, scaler = json.loads(about["facts"])
     sections: dict[str, dict[str, Tensor]] = {}
     for key, tensor in load_file(path).items():
         section, name = key.split("/")
         sections.setdefault(section, {})[name] = tensor.clone()
-    with safe_open(path, "pt") as file:
-        steps, history, epoch_scores, scaler = json.loads(file.metadata()["facts"])
     step.learner.load_state_dict(sections["weights"])
     moments = {int(name): section for name, section in sections.items() if name.isdigit()}
     step.optimizer.load_state_dict({**step.optimizer.state_dict(), "state": moments})

@@ -1,5 +1,6 @@
 """Where a network runs, in what precision, and replaying work as a CUDA graph."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,6 +25,12 @@ class Device:
     @property
     def gpu(self) -> bool:
         return self.kind == "cuda"
+
+    def release(self) -> None:
+        """Free the GPU of what reference cycles hold, such as a finished optimiser's graphs."""
+        if self.gpu:
+            gc.collect()
+            torch.cuda.empty_cache()
 
     def autocast(self) -> torch.autocast:
         half = self.precision != "fp32"
@@ -55,6 +62,7 @@ class Graphed:
             torch.cuda.current_stream().wait_stream(self.stream)
             return
         if self.graph is None:
+            gc.collect()  # an old graph that is freed during a capture would spoil it
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph, stream=self.stream):
                 self.function()  # recorded, not run

@@ -81,7 +81,7 @@ class Encoder(nn.Module):
         elif pooling == "max":
             pooled = tokens.masked_fill(~mask, -torch.inf).amax(1)
         else:
-            pooled = tokens.gather(1, batch["cls"].view(-1, 1, 1).expand(-1, 1, tokens.shape[2]))[
-                :, 0
-            ]
-        return self.head(self.dropout(pooled))
+            at = batch["cls"].view(-1, 1, 1).expand(-1, 1, tokens.shape[2])
+            pooled = tokens.gather(1, at)[:, 0]
+        with torch.autocast(pooled.device.type, enabled=False):  # bf16 logits would often tie
+            return self.head(self.dropout(pooled.float()))

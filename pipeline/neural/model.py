@@ -81,12 +81,14 @@ class NeuralModel(Model[Settings]):
         packing = Packing.fitting(examples.lengths, epochs[0]) if self.packs() else None
         step = Step(self.learner, self.settings, self.rate_factor, packing)
         state = loop.train(step, examples, epochs, scratch, judge)
-        device = self.learner.device
         self.notes |= self.describe(examples) | {
             "history": state.history,
             "epoch_scores": state.epoch_scores,
-            "device": f"{device.kind}, {device.precision}, {'packed' if packing else 'padded'}",
+            "device": str(step),
         }
+        del step
+        self.learner.zero_grad()
+        self.learner.device.release()
 
     def _set_aside(
         self, rows: Rows, random: np.random.Generator
@@ -115,12 +117,7 @@ class NeuralModel(Model[Settings]):
         return np.concatenate([everything[~common], random.permutation(everything[common])[:count]])
 
     def score(self, rows: Rows) -> Scores:
-        """The network is on the GPU only meanwhile, since a blend's many would not fit at once."""
-        try:
-            self.learner.to(self.learner.device.kind)
-            return loop.score(self.learner, self.encode(rows), self.scoring_tokens)
-        finally:
-            self.learner.cpu()
+        return loop.score(self.learner, self.encode(rows), self.scoring_tokens)
 
     def save(self, folder: Path) -> None:
         self.save_setup(folder)

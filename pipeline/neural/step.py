@@ -64,11 +64,18 @@ class Step:
             fused=True,
             capturable=self.graphs,
         )
+        for weight in self.weights:  # now, so that a lack of memory shows where it can be handled
+            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self.optimizer.state[weight] = {"step": weight.new_zeros(()), **moments}
         self.scaler = torch.amp.GradScaler(device.kind, 2.0**12, enabled=device.precision == "fp16")
         self.loss = torch.zeros((), device=device.kind)  # summed over steps; the loop resets it
         self._size = torch.ones((), device=device.kind)
         self._pieces = 1
         self._start_over()
+
+    def __str__(self) -> str:
+        device = self.learner.device
+        return f"{device.kind}, {device.precision}, {'packed' if self.packing else 'padded'}"
 
     def _start_over(self) -> None:
         self._fixed: Batch = {}
@@ -82,7 +89,7 @@ class Step:
         self._size.fill_(len(index))
         while not self._gradients(examples, index):
             self._start_over()
-            torch.cuda.empty_cache()
+            self.learner.device.release()
         for group, peak in zip(self.optimizer.param_groups, self.peak_rates, strict=True):
             group["lr"].fill_(peak * rate)
         self._update()

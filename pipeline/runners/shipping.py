@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from features import vectors
+from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, digest_file, link, replacing
 from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import Job
 from pipeline.rows import Prepared
-from pipeline.runners import bundle, encoders
+from pipeline.runners import bundle
 from pipeline.runners.bundle import Bundle, listed
 from pipeline.runners.local import executed_notebook
 
@@ -122,7 +123,7 @@ def receive(jobs: list[Job], output: Path) -> list[Job]:
             for path in (job.about_file, job.scores_file, job.model_folder)
         )
         finished = about and scores and (model or not job.run.keep_models)
-        started = not job.fitted and ((about and model) or listed([source / "scratch"]))
+        started = not job.fitted and ((about and model) or listed([source / job.scratch.name]))
         if not job.done and (finished or (started and not _same(source, job.folder))):
             with replacing(job.folder) as draft:
                 shutil.copytree(source, draft, copy_function=link)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline import freshness
 from pipeline.errors import UserError, nearest
 from pipeline.files import replacing_folder, write_arrays, write_json
 from pipeline.params import Params
@@ -49,6 +50,8 @@ def run(params: Params, name: str) -> None:
     blend, estimate, summary = _fit(rows, sample, runs, metric, settings)
     with replacing_folder(paths.blend) as folder:
         blend.save(folder)
+        members = (health.results[run].scores_file for run in blend.members)
+        freshness.record(folder, members, meaning=freshness.meaning(params.competition(name).data))
         write_json(folder / "summary.json", {**summary, "warnings": warnings})
         write_arrays(folder / "logits.safetensors", {"train": estimate.logits})
         answers = estimate.answers

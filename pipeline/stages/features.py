@@ -14,7 +14,7 @@ def run(params: Params, name: str) -> None:
     train = prepared.rows("train").unlabelled()
     featurizer = Featurizer.fit(train)
     with replacing_folder(paths.features) as folder:
-        featurizer.save(folder / "featurizer")
+        featurizer.save(folder / paths.featurizer.name)
         featurizer.held_out(train).save(folder, "train")
         for part in prepared.parts:
             if part != "train":

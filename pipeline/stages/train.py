@@ -3,9 +3,11 @@
 import importlib
 import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
+from pipeline import freshness
 from pipeline.errors import UserError
 from pipeline.files import (
     digest_file,
@@ -81,6 +83,8 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         seconds = about["seconds"] + float(read_arrays(job.scores_file)["seconds"][0])
         entries.append(entry | {"seconds": round(seconds, 2), "notes": about["notes"]})
     first = jobs[0]
+    parents = [RunResult(Path(folder)).scores_file for folder in first.parents.values()]
+    freshness.record(result.folder, parents + [first.paths.featurizer] * first.run.uses_features)
     about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
     write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})
 

@@ -1,4 +1,4 @@
-"""The files of an encoder that training reads, and no others."""
+"""An encoder's revision, and those of its files that training reads."""
 
 from fnmatch import fnmatch
 from pathlib import Path
@@ -19,10 +19,21 @@ WEIGHTS = ("model*.safetensors*", "pytorch_model*.bin*")  # the first kind that 
 
 
 def revision(name: str) -> Path:
-    """The folder of a hub model's current commit. It is named by the commit, and has the config."""
-    from huggingface_hub import hf_hub_download
+    """A hub model's folder in the cache, which is named by its commit and has the config.
 
-    return Path(hf_hub_download(name, "config.json")).parent
+    A commit that is here already stays in use, or an edited model card would retrain every run.
+    """
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(name, "config.json")
+        config = cached if isinstance(cached, str) else hf_hub_download(name, "config.json")
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"`encoder: {name}` is no folder here, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}): check the name and the network"
+        ) from error
+    return Path(config).parent
 
 
 def _matching(folder: Path, patterns: list[str]) -> list[Path]:
