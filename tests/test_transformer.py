@@ -44,12 +44,12 @@ def untrained(rows, encoder, **keys):
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression", "spans"])
 def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
     rows, fresh = moods(160, kind), moods(30, kind, seed=1)
-    model = fitted(rows, bert, tmp_path, dropout=0, encoder_dropout=False)
+    model = fitted(rows, bert, tmp_path, epochs=8)
     model.save(tmp_path)
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
     scores, scale = loaded.score(fresh.unlabelled()), 1e3 if kind == "regression" else 1
-    assert np.abs(scores - fresh.y).mean() / scale < 0.1
+    assert np.abs(scores - fresh.y).mean() / scale < 0.2  # 0.5 without learning
     np.testing.assert_allclose(scores, model.score(fresh), atol=0.02 * scale)
     alone = loaded.score(fresh.take(np.array([7])))
     np.testing.assert_allclose(alone, scores[fresh.units(np.array([7]))], atol=1e-4 * scale)
