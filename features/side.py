@@ -22,6 +22,7 @@ def numbers(values: pd.Series) -> np.ndarray:
 class SideColumn:
     numeric: bool
     common: list[str]  # among the cells that are no numbers
+    varied: bool = False  # more worded values than get flags, as questions have
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
@@ -31,7 +32,7 @@ class SideColumn:
         numeric = len(counts) - len(worded) >= max(len(worded) // 2, 1)
         counts = worded if numeric else counts
         common = counts[counts >= MIN_COUNT].sort_values(ascending=False, kind="stable")
-        return cls(numeric, common.index[:FLAGS].tolist())
+        return cls(numeric, common.index[:FLAGS].tolist(), not numeric and len(counts) > FLAGS)
 
     def features(self, name: str, values: pd.Series) -> Columns:
         codes, seen = pd.factorize(values)

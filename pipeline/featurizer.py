@@ -74,8 +74,11 @@ class Featurizer:
             counts = tokens.sizes.astype(np.int64)
             columns = {name: np.repeat(values, counts) for name, values in columns.items()}
             columns |= family("context", context_features(tokens, self.lexicon))
-            if self.task.pair:
-                columns |= family("similarity", echoes(tokens, frame["text2"], self.lexicon))
+            questions = [column for column, side in self.sides.items() if side.varied]
+            for column in ["text2"] * self.task.pair + questions:
+                found = echoes(tokens, frame[column], self.lexicon).items()
+                named = {f"{column.removeprefix(SIDE)} {name}": values for name, values in found}
+                columns |= family("similarity", named)
         values = np.stack(list(columns.values()), axis=1, dtype=np.float32)
         return Features(tuple(columns), values, counts)
 

@@ -1,5 +1,7 @@
 """Seeded properties of span and substring decoding, on awkward texts."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,7 +70,8 @@ def test_a_substring_is_a_range_of_its_texts_words(seed):
     assert answers == alone(decision, texts, batch, z)
     for text, answer in zip(texts, answers, strict=True):
         assert answer in text and bool(answer) == bool(text.split())
-        assert not answer or f" {' '.join(answer.split())} " in f" {' '.join(text.split())} "
+        part, whole = (" ".join(re.findall(r"[中文]|[^\s中文]+", s)) for s in (answer, text))
+        assert not answer or f" {part} " in f" {whole} "
 
 
 def test_a_gap_is_bridged_and_a_short_span_dropped():

@@ -77,6 +77,7 @@ class Spans:
 
 
 LEVELS = (np.arange(12) + 0.5) / 12
+MARKS = ".,;:!?\"'()[]“”‘’«»।،؟。，、；：！？（）「」"
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,12 @@ class Substring:
 
     tilt: float = 0.0  # above 0, high levels count for more than their share
     brevity: float = 0.0  # above 0, short ranges are preferred
+    trim: bool = False  # of marks at either end: "Paris." shares no word with "Paris"
 
     def __call__(self, z: Floats, batch: Batch) -> list[str]:
         candidates = _Candidates(z, batch.text)
-        return candidates.strings(self._choose(candidates))
+        answers = candidates.strings(self._choose(candidates))
+        return list(map(_trimmed, answers)) if self.trim else answers
 
     def _choose(self, candidates: "_Candidates") -> Index:
         """(rows,) the level of each row's best range."""
@@ -106,7 +109,14 @@ class Substring:
         judge = candidates.judge(sample, metric)
         tilt = flat_peak(lambda t: judge(cls(t)._choose(candidates)), np.linspace(-4, 4, 9))
         grid = np.linspace(-0.4, 0.4, 9)
-        return cls(tilt, flat_peak(lambda t: judge(cls(tilt, t)._choose(candidates)), grid))
+        brevity = flat_peak(lambda t: judge(cls(tilt, t)._choose(candidates)), grid)
+        # Answers to questions seldom keep their marks; a third of Tweet Sentiment's phrases do.
+        marked = np.mean([_trimmed(answer) != answer.strip() for answer in sample.truth])
+        return cls(tilt, brevity, bool(marked < 0.15))
+
+
+def _trimmed(answer: str) -> str:
+    return answer.strip().strip(MARKS).strip() or answer.strip()
 
 
 class _Candidates:

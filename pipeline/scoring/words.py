@@ -13,7 +13,10 @@ from pipeline.scoring.spans import ROW, joined
 
 @dataclass(frozen=True)
 class Words:
-    """The tokens of `features.tokens`; for `jaccard`, as the metric has it, what spaces part."""
+    """The tokens of `features.tokens`; for `jaccard`, as the metric has it, what spaces part.
+
+    Scripts without spaces keep their tokens, or every answer would be a whole paragraph.
+    """
 
     texts: Array  # (rows,)
     counts: Index  # (rows,) words in each
@@ -23,12 +26,14 @@ class Words:
 
     @classmethod
     def of(cls, rows: Rows) -> "Words":
-        from features.tokens import PlacedTokens  # brings in Polars, which other tasks can spare
+        from features.tokens import UNSPACED, PlacedTokens  # other tasks can spare Polars
 
         texts, tokens = rows.frame["text"].to_numpy(object), PlacedTokens.of(rows.frame["text"])
         start, end = tokens.starts.astype(np.int64), tokens.starts + tokens.widths
         if rows.task.metric == "jaccard":
-            start, end = joined(start, end, (start[1:] > end[:-1]) | (tokens.places[1:] == 0)).T
+            alone = tokens.matching(f"^[{UNSPACED}]$")[tokens.ids]
+            apart = (start[1:] > end[:-1]) | (tokens.places[1:] == 0) | alone[1:] | alone[:-1]
+            start, end = joined(start, end, apart).T
         counts = np.diff(np.searchsorted(start, rows.starts))
         breaks = [found.start() for found in re.finditer("\n", "".join(texts))]
         opens_line = np.zeros(len(start) + 1, bool)
