@@ -12,6 +12,7 @@ from pipeline.competitions.table import Table, flags, strings, to_numbers
 from pipeline.rows import Index
 
 UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
+STOCK_PHRASE = 30  # characters, at most, of a text that unrelated writers may both have written
 
 
 def value_codes(cells: pd.Series) -> Index:
@@ -52,6 +53,20 @@ def linked(keys: Sequence[Index]) -> Index:
         _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
         firsts.append(np.where(key < 0, rows, first[inverse]))
     return components(np.tile(rows, len(keys)), np.concatenate(firsts), len(rows))
+
+
+def by_value(frame: pd.DataFrame, values: Index) -> Index:
+    """Group numbers for rows with the same value or the same text.
+
+    Phrases such as "thanks" can chain most values into one group, which leaves no level folds.
+    Test rows will repeat those phrases too, so then they link nothing.
+    """
+    texts = duplicate_codes(frame)
+    found = linked([texts, values])
+    if np.bincount(found).max() <= len(found) / 3:
+        return found
+    lengths = sum(np.asarray(frame[c].str.len(), np.int64) for c in ("text", "text2") if c in frame)
+    return linked([np.where((lengths <= STOCK_PHRASE) & (values >= 0), -1, texts), values])
 
 
 def own_folds(table: Table, column: str | None) -> Index:

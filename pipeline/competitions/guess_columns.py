@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipeline.competitions.table import Table, flags, is_unnamed, to_numbers
+from pipeline.competitions.table import Table, flags, folded, is_unnamed, to_numbers
 
 SAMPLE = 2000  # cells that are looked at closely
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -21,6 +21,12 @@ def spread(cells: pd.Series) -> list[str]:
 def named_like_id(name: str) -> bool:
     pattern = r"(?i:(.*[\W_])?(.?id|idx|uu?id|guid|index|key)|id[\W_].*)|.*[a-z](Id|ID)"
     return bool(re.fullmatch(pattern, name))
+
+
+def unnumbered(name: str) -> str | None:
+    """What `question1` and `question2`, or `text_a` and `text_b`, have in common."""
+    found = re.fullmatch(r"(.*\D)(?:[12]|[ _][ab])", folded(name))
+    return found[1] if found else None
 
 
 def first_number(cells: pd.Series) -> int | None:

@@ -12,6 +12,7 @@ from pipeline.competitions.labels import class_columns, yes_or_no
 from pipeline.competitions.reading import read_table
 from pipeline.competitions.table import Table, folded, is_unnamed, shown
 from pipeline.errors import UserError
+from pipeline.scoring.metrics import metric_named
 from pipeline.settings.competition import Data
 
 Keys = dict[str, Any]
@@ -109,6 +110,8 @@ class Roles:
             and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
             and folded(name) not in taken
         ]
+        if len(asked) < 2 and len(quoted := self._quoted(own)) == 1:
+            return quoted
         if pair := tasks.offset_columns(own):
             return pair
         if len(asked) > 1:  # a column for each class
@@ -129,6 +132,18 @@ class Roles:
         found = f"it could be any of {shown(', '.join(own))}" if own else "the header row has none"
         raise UserError(f"{table.path}: which column is the target? {found}; name it with --target")
 
+    def _quoted(self, names: list[str]) -> list[str]:
+        """Columns that could be a substring metric's answer, beside its offsets and the like."""
+        metric, train = self.given.get("metric"), self.train
+        if not metric or metric_named(metric).tasks != ("substring",) or self.labelled is not train:
+            return []
+        return [
+            name
+            for name in names
+            if Look.of(train, name).filled > 0.1
+            and any(tasks.quotes(train.stripped(name), train[text]) for text in self.shared)
+        ]
+
     @cached_property
     def inputs(self) -> list[str]:
         """Columns that a model could see. Those that exist only in train are never among them."""
@@ -143,11 +158,14 @@ class Roles:
         looks = {name: Look.of(self.train, name) for name in self.inputs if name not in side}
         ranked = sorted((n for n in looks if looks[n].prose), key=lambda n: -looks[n].prose)
         best = looks[ranked[0]].prose if ranked else 0
-        # A far better text on one side only means that the other file lost its column.
+        # A far better text, or a twin, on one side only means that the other file lost its column.
+        twins = set(map(columns.unnumbered, ranked[:1])) - {None}
         for table, other in ((self.train, self.test), (self.test, self.train)):
             for name in (name for name in table.columns if name not in self.target):
                 lost = not (other.find(name) and Look.of(other, name).filled)
-                if best < 3 and lost and Look.of(table, name).prose > max(2.5 * best, 1.5):
+                prose = lost and Look.of(table, name).prose
+                twin = prose and columns.unnumbered(name) in twins
+                if twin or (best < 3 and prose > max(2.5 * best, 1.5)):
                     raise UserError(
                         f"{other.path}: column {shown(name)}, the text of {table.path.name}, is "
                         "empty or not in the header row; add it, or name another with --text"
@@ -190,4 +208,7 @@ class Roles:
                 side.append(name)
         if only := [n for n in self.train.columns if n not in (*self.shared, *self.target)]:
             self.notes.append(f"only in train, so no feature: {shown(', '.join(only))}")
+        taken = (self.ids[0], *map(self.test.find, self.train.columns))
+        if only := [n for n in self.test.columns if n not in taken and not is_unnamed(n)]:
+            self.notes.append(f"only in test, so no feature: {shown(', '.join(only))}")
         return side

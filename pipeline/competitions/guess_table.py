@@ -47,10 +47,15 @@ class TableGuess(Roles):
                 )
             return suited[0]
         one_class = self.kind == "multiclass" and len(self.target) == 1
-        if one_class and "binary" in self.metric.tasks and self.kind not in self.metric.tasks:
+        # A single column of probabilities has room for two classes, whatever the metric.
+        narrow = self.metric.wants == "score" and len(self.asked) == 1
+        narrow = narrow and not self.given.keys() & {"task", "submit"}
+        two = narrow or self.kind not in self.metric.tasks
+        if one_class and "binary" in self.metric.tasks and two:
             counts = tasks.classes_in(table, name)
+            where = " in the sample's one column" if narrow else ""
             fix = (
-                f"the rarest of {len(counts)} classes, and {self.metric.name} scores two: "
+                f"the rarest of {len(counts)} classes, and {self.metric.name} scores two{where}: "
                 "correct this unknown label, or pass another --metric, such as macro-f1"
             )
             table.refuse(table.stripped(name) == counts.idxmin(), name, fix)

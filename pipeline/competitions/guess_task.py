@@ -32,6 +32,12 @@ def numeric(cells: pd.Series) -> NDArray[np.float64]:
     return to_numbers(with_points(cells, decimal_mark(cells)))
 
 
+def quotes(cells: pd.Series, texts: pd.Series) -> bool:
+    """Whether nearly every cell is a part of its row's text."""
+    inside = [cell in text for cell, text in zip(spread(cells), spread(texts), strict=True)]
+    return bool(np.mean(inside) > 0.9)
+
+
 def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
     """What one column of targets could be, the likeliest first."""
     values = cells[cells != ""]
@@ -44,10 +50,8 @@ def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
         return ["multiclass", "regression"]
     if np.mean([spans.parse(cell, "characters") is not None for cell in spread(values)]) > 0.9:
         return ["spans" if np.isnan(numbers).mean() > 0.5 else "regression", "multiclass"]
-    for column in texts:
-        inside = [cell in text for cell, text in zip(spread(cells), spread(column), strict=True)]
-        if np.mean(inside) > 0.9 and distinct > 0.1 * len(values):
-            return ["substring", "multiclass"]
+    if distinct > 0.1 * len(values) and any(quotes(cells, column) for column in texts):
+        return ["substring", "multiclass"]
     return ["multiclass"]
 
 
@@ -105,7 +109,11 @@ def classes_in(table: Table, name: str) -> pd.Series:
             fix = f"where other rows have {shown(usual)}: list the true classes with --labels"
             table.refuse(cells == label, name, fix)
     whole = {label: labels.plain(label) for label in counts.index}
-    if all(re.fullmatch(r"-?\d+", label) for label in whole.values()):
+    words = [label for label in whole if not re.fullmatch(r"-?\d+", whole[label])]
+    if len(whole) - len(words) > 1 and 0 < counts[words].sum() <= 0.01 * len(cells):
+        fix = "an unknown label among whole numbers: correct it, or list the classes with --labels"
+        table.refuse(cells.isin(words), name, fix)
+    if not words:
         counts = counts.groupby(whole).sum()
         return counts[sorted(counts.index, key=lambda label: (int(label), label))]
     return counts.groupby({label: found[whole[label]] for label in whole}).sum().sort_index()

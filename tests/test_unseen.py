@@ -1,0 +1,71 @@
+"""Competitions shaped like well-known ones, from `add` to a score, with no flag but the metric."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from pipeline.paths import Paths
+from pipeline.scoring.blend import saved_cv
+from tests import workspaces
+from tests.tables import add, enter, prepared, refusal, sentence, table, write
+
+ID = {"id": str}
+PAIR = {**ID, "question1": sentence, "question2": lambda i: sentence(i + 999)}
+# The letters of made-up words, a fact, and a question about it
+LATIN = ("abcdefghiklmnoprstuw", "The {} is {}. ", "What is the {}?")
+HAN = ("".join(map(chr, range(0x4E00, 0x5200))), "{}是{}。", "{}是什么？")
+
+
+@pytest.fixture(autouse=True)
+def _workspace(tmp_path, monkeypatch):
+    enter(tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize(("letters", "fact", "question"), [LATIN, HAN], ids=["latin", "han"])
+def test_a_question_picks_its_answer_out_of_a_context(letters, fact, question):
+    draw, rows = random.Random(0), []
+    for i in range(160):
+        facts = [["".join(draw.choices(letters, k=3)) for _ in "kv"] for _ in range(3)]
+        context, (key, answer) = "".join(fact.format(*f) for f in facts), facts[i % 3]
+        start = context.index(answer)
+        rows.append([i, context, question.format(key), answer, start, start + len(answer)])
+    header = ["id", "context", "question", "answer_text", "answer_start", "answer_end"]
+    write("in/train.csv", [header, *rows[1:]])
+    write("in/test.csv", [header[:3], rows[0][:3]])
+    write("in/sample_submission.csv", [["id", "PredictionString"], [0, ""]])
+    workspaces.add("in", "c", "--metric", "jaccard")
+    workspaces.repro("c")
+    assert saved_cv(Paths("c").blend) > 0.8  # without the question, a third
+
+
+def test_stock_phrases_do_not_chain_authors_into_one_group():
+    def text(i):
+        return {0: "Thanks!", 1: sentence(i if i != 5 else 1, 12)}.get(i % 4, sentence(i))
+
+    table({**ID, "text": text, "author": lambda i: f"a{i // 4}"}, tests=20)
+    competition = add("--metric", "f1")
+    frame = prepared(competition)["train"].frame
+    assert competition.validation.group == "author"
+    assert frame["group"].nunique() == 9  # the first two authors share a long text
+
+
+@pytest.mark.parametrize("lacking", ["train", "test"])
+def test_half_a_pair_is_refused(capsys, lacking):
+    table(PAIR)
+    table({**ID, "question1": sentence}, folder="half")
+    Path(f"half/{lacking}.csv").replace(f"in/{lacking}.csv")
+    error = refusal(capsys, "add", "in", "--metric", "log-loss")
+    assert f"{lacking}.csv: column 'question2'" in error
+    assert add("--metric", "log-loss", "--text", "question1").data.text == ("question1",)
+
+
+@pytest.mark.parametrize(
+    ("metric", "classes", "slip"),
+    [("log-loss", 2, "2"), ("auc", 2, "11"), ("accuracy", 3, "x"), ("macro-f1", 5, "2.5")],
+)
+def test_a_slip_in_the_labels_is_no_new_class(capsys, metric, classes, slip):
+    table(PAIR, {"target": lambda i: slip if i == 4 else i % classes}, rows=120)
+    error = refusal(capsys, "add", "in", "--metric", metric)
+    assert f"train.csv, row 6: target is '{slip}'" in error
+    assert "unknown label" in error
