@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from features.pieces import offsets, ranges
+
 Keys = NDArray[np.uint64]
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float32]
@@ -48,32 +50,20 @@ def look_up(known: Keys, values: NDArray[Any], keys: Keys) -> NDArray[Any]:
     return found
 
 
-def edges(sizes: Ints) -> Ints:
-    """(pieces + 1,) the bounds of back-to-back pieces."""
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
-def runs(starts: Ints | int, sizes: Ints) -> Ints:
-    """`arange(start, start + size)` for each piece, in a line."""
-    items = np.repeat(starts - edges(sizes)[:-1], sizes)
-    items += np.arange(len(items))
-    return items
-
-
 def positions(sizes: Ints) -> Ints:
     """Each item's place within its piece."""
-    return runs(0, sizes)
+    return ranges(0, sizes)
 
 
 def members(sizes: Ints, chosen: Ints) -> Ints:
     """The items of the chosen pieces, in a line."""
-    return runs(edges(sizes)[chosen], sizes[chosen])
+    return ranges(offsets(sizes)[chosen], sizes[chosen])
 
 
 def reduce_pieces(how: np.ufunc, values: NDArray[Any], sizes: Ints) -> NDArray[Any]:
     """`np.add` or `np.maximum`, say, over each piece; zero for an empty one."""
     result = np.zeros((len(sizes), *values.shape[1:]), values.dtype)
-    result[sizes > 0] = how.reduceat(values, edges(sizes)[:-1][sizes > 0], dtype=values.dtype)
+    result[sizes > 0] = how.reduceat(values, offsets(sizes)[:-1][sizes > 0], dtype=values.dtype)
     return result
 
 
@@ -85,7 +75,7 @@ def ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
 def count_matrix(ids: Ints, sizes: Ints, width: int) -> csr_array:
     """(pieces, width) how often each id is in each piece."""
     index = np.int32 if len(ids) < 2**31 else np.int64
-    parts = np.ones(len(ids), np.float32), ids.astype(index), edges(sizes).astype(index)
+    parts = np.ones(len(ids), np.float32), ids.astype(index), offsets(sizes).astype(index)
     matrix = csr_array(parts, shape=(len(sizes), width))
     matrix.sum_duplicates()
     return matrix

@@ -22,11 +22,11 @@ from features.arrays import (
     positions,
     ratio,
     row_sums,
-    runs,
     scale_rows,
     values_under,
     with_values,
 )
+from features.pieces import ranges
 from features.tokens import PlacedTokens, Tokens, code_points, distinct_texts, keys_of, lengths
 
 REACH = 4  # tokens on each side that make up a token's surroundings
@@ -150,7 +150,7 @@ def token_blocks(
     for name, keys in grams.items():
         yield name, Block.of(mix(condition, keys), single)
     first, near = tokens.windows(REACH)
-    yield "near", Block.of(mix(condition, own)[runs(first, near)], near)
+    yield "near", Block.of(mix(condition, own)[ranges(first, near)], near)
     sizes = tokens.sentence_sizes
     sentence = np.repeat(np.arange(len(sizes)), sizes)
     for name, block in bag_blocks(lower.regrouped(sizes), 1, characters):

@@ -14,7 +14,6 @@ from features.arrays import (
     Columns,
     Ints,
     Keys,
-    edges,
     members,
     ratio,
     reduce_pieces,
@@ -23,6 +22,7 @@ from features.arrays import (
 )
 from features.cues import BASELINE_REFUTING, STOP
 from features.lexicon import stemmed
+from features.pieces import offsets
 from features.style import WORD
 from features.tokens import Tokens, code_points, keys_of, lengths
 
@@ -89,7 +89,7 @@ def matches(pairs: Ints, symbols: Ints, sizes: Ints, limits: Ints, n: int) -> In
     table = np.zeros(room, np.uint64), np.zeros(room, np.int64)
     found = np.zeros((len(pairs), limits.shape[1]), np.int64)
     _count_matches(
-        symbols.astype(np.uint32, copy=False), edges(sizes), pairs, n, limits, *table, found
+        symbols.astype(np.uint32, copy=False), offsets(sizes), pairs, n, limits, *table, found
     )
     return found
 
@@ -99,12 +99,14 @@ def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
     words = tokens.lower.where(tokens.matching(WORD)[tokens.ids])
     widths = lengths(words.words) + 1
     spaced = reduce_pieces(np.add, widths[words.ids], words.sizes)
-    ends = np.cumsum(widths[words.ids]) - 1 - np.repeat(edges(spaced)[:-1], words.sizes)
+    ends = np.cumsum(widths[words.ids]) - 1 - np.repeat(offsets(spaced)[:-1], words.sizes)
     within = (ends[:, None] <= np.array([REGIONS["body"], REGIONS["first 255"]])).astype(np.int64)
     keep = ~words.words.is_in(STOP).to_numpy()[words.ids]
     content = words.where(keep)
     characters = code_points(words.words + " ")[members(widths, words.ids)]
-    characters = np.delete(characters, edges(spaced)[1:][spaced > 0] - 1)  # each text's last space
+    characters = np.delete(
+        characters, offsets(spaced)[1:][spaced > 0] - 1
+    )  # each text's last space
 
     of_words = words.ids, words.sizes, reduce_pieces(np.add, within, words.sizes)
     of_content = content.ids, content.sizes, reduce_pieces(np.add, within[keep], content.sizes)

@@ -6,7 +6,6 @@ from features.arrays import (
     Columns,
     Floats,
     Ints,
-    edges,
     family,
     members,
     ratio,
@@ -17,6 +16,7 @@ from features.arrays import (
 from features.cues import STOP
 from features.lexicon import Lexicon, stemmed, weighted
 from features.overlap import CHARACTER_GRAMS, baseline_features
+from features.pieces import offsets
 from features.style import MARKS, SHAPES, WORD, cue_flags, style_features
 from features.tokens import PlacedTokens, Tokens, lengths
 
@@ -106,7 +106,7 @@ class _SentenceMatch:
         self.best = reduce_pieces(np.maximum, self.shares, self.sizes)
         self.closeness = ratio(self.shares, np.repeat(self.best, self.sizes))
         place = np.where(self.closeness == 1, np.arange(len(self.shares)), len(self.shares))
-        first = reduce_pieces(np.minimum, place, self.sizes) - edges(self.sizes)[:-1]
+        first = reduce_pieces(np.minimum, place, self.sizes) - offsets(self.sizes)[:-1]
         self.best_place = np.where(self.best > 0, first, -1)
 
     def total(self, values: np.ndarray) -> np.ndarray:

@@ -18,13 +18,12 @@ from features.arrays import (
     Keys,
     count_matrix,
     distinct,
-    edges,
     members,
     mix,
     positions,
     reduce_pieces,
-    runs,
 )
+from features.pieces import offsets, ranges
 from features.sentences import sentence_bounds
 
 # Scripts that put no space between words: each character is a token, so word n-grams span them.
@@ -119,8 +118,8 @@ class Tokens:
         """Each token gets the value of the one `step` further on; zero beyond its text."""
         moved = np.roll(values, -step, axis=0)
         beyond = np.minimum(self.sizes, abs(step))
-        first = edges(self.sizes)[:-1] + (self.sizes - beyond if step > 0 else 0)
-        moved[runs(first, beyond)] = 0
+        first = offsets(self.sizes)[:-1] + (self.sizes - beyond if step > 0 else 0)
+        moved[ranges(first, beyond)] = 0
         return moved
 
     def windows(self, reach: int) -> tuple[Ints, Ints]:
@@ -149,11 +148,11 @@ class PlacedTokens(Tokens):
 
     @cached_property
     def text_edges(self) -> Ints:
-        return edges(self.texts.str.len().to_numpy(np.int64))
+        return offsets(self.texts.str.len().to_numpy(np.int64))
 
     @cached_property
     def _characters(self) -> Ints:
-        return runs(self.starts, self.widths)
+        return ranges(self.starts, self.widths)
 
     @cached_property
     def sentence_sizes(self) -> Ints:
@@ -168,7 +167,7 @@ class PlacedTokens(Tokens):
 
     @cached_property
     def sentences_per_text(self) -> Ints:
-        return np.diff(np.searchsorted(edges(self.sentence_sizes), edges(self.sizes)))
+        return np.diff(np.searchsorted(offsets(self.sentence_sizes), offsets(self.sizes)))
 
     def from_characters(self, values: Floats) -> Floats:
         """(characters, columns) to (tokens, columns), by the mean."""
@@ -182,7 +181,7 @@ class PlacedTokens(Tokens):
         ends = self.starts + self.widths
         gaps = np.maximum(self.neighbour(self.starts, 1) - ends, 0)
         lower = np.minimum(values, self.neighbour(values, 1))
-        spread[runs(ends, gaps)] = np.repeat(lower, gaps, axis=0)
+        spread[ranges(ends, gaps)] = np.repeat(lower, gaps, axis=0)
         return spread
 
 
@@ -212,8 +211,8 @@ class _Split:
     def starts(self) -> Ints:
         steps = lengths(self.chunks)[self.chunk_ids] + 1
         steps[np.cumsum(self.chunks_per_text) - 1] -= 1  # no space follows a text's last chunk
-        bounds = edges(lengths(self.pieces))
-        chunk_starts = np.repeat(bounds[edges(self.pieces_per_chunk)[:-1]], self.pieces_per_chunk)
+        bounds = offsets(lengths(self.pieces))
+        chunk_starts = np.repeat(bounds[offsets(self.pieces_per_chunk)[:-1]], self.pieces_per_chunk)
         within = bounds[1:] - lengths(self.words) - chunk_starts
         counts = self.pieces_per_chunk[self.chunk_ids]
-        return np.repeat(edges(steps)[:-1], counts) + within[self.piece_ids]
+        return np.repeat(offsets(steps)[:-1], counts) + within[self.piece_ids]

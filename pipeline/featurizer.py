@@ -11,11 +11,12 @@ from features.arrays import Columns, family
 from features.context import context_features, echoes
 from features.lexicon import Lexicon
 from features.own import custom_features
+from features.pieces import offsets, ranges
 from features.side import SideColumn
 from features.style import style_features
 from features.tokens import PlacedTokens, Tokens, distinct_texts
 from pipeline.files import read_arrays, read_json, write_arrays, write_json
-from pipeline.rows import SIDE, Features, Index, Rows, Task, offsets, ranges
+from pipeline.rows import SIDE, Features, Index, Rows, Task
 
 LEXICON_TEXTS = 50_000  # more say little more about how rare a word is
 TOPICS = 64

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from features.pieces import offsets, ranges
 from pipeline.files import read_arrays, read_json, write_arrays, write_json
 
 Kind = Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
@@ -43,16 +44,6 @@ class Task:
     def width(self) -> int:
         """Columns of scores. Binary has one: the probability of the positive class."""
         return 1 if self.kind == "binary" or self.per_character else len(self.labels)
-
-
-def ranges(starts: Index, counts: Index) -> Index:
-    """`arange(start, start + count)` for each pair, joined."""
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-
-
-def offsets(counts: NDArray[Any]) -> Index:
-    """Where each of some back-to-back pieces starts, and then where the last one ends."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
 @dataclass(frozen=True)

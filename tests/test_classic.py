@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from pipeline import featurizer
 from pipeline.errors import UserError
 from pipeline.featurizer import Featurizer
-from pipeline.models.gbm import GbmModel
+from pipeline.models.gbm import GbmModel, Start
 from pipeline.models.lbfgs import Design, minimise
 from pipeline.models.linear import LinearModel
 from pipeline.models.margins import loss
@@ -176,3 +176,10 @@ def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
     weights, _ = minimise(design, partial(loss, "binary", y), np.zeros_like(y), scale, 100)
     theirs = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-8).fit(left @ right, y[:, 0])
     assert np.allclose(weights.T, theirs.coef_, atol=0.01)
+
+
+def test_a_stacker_never_turns_its_input_upside_down():
+    y = np.float32([[0], [1]] * 20)
+    inputs = 0.6 - 0.2 * y
+    margins = Start.fit("binary", inputs, y).margins("binary", inputs)
+    assert margins[0] == margins[1]

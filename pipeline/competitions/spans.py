@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from features.pieces import offsets
 from pipeline.competitions import limits
 from pipeline.competitions.table import Table, shown
 from pipeline.errors import UserError
-from pipeline.rows import Index, Rows, Scores, Task, offsets
+from pipeline.rows import Index, Rows, Scores, Task
 
 SPELLINGS = {"ranges": "0 5;9 12", "pairs": "[[0, 5], [9, 12]]", "characters": "[0, 1, 2, 9]"}
 

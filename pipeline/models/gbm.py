@@ -40,6 +40,9 @@ class Start:
         scale = np.where(own, 2, 0.1).astype(np.float32)  # little from other columns' scores
         design = Design([[csr_array((margins - centre) / unit)]])
         prior, weights, _ = regress(kind, design, y, scale, 30)
+        # A useless run's out-of-fold scores follow the other folds' labels. Turned upside down,
+        # they would look like skill here and be none on test rows.
+        weights[own & (weights < 0)] = 0
         return cls(centre, weights / unit[:, None], prior)
 
     def margins(self, kind: Kind, inputs: Floats) -> Floats:

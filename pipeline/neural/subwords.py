@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from pipeline.rows import Index, Scores, ranges
+from features.pieces import ranges
+from pipeline.rows import Index, Scores
 
 CHUNK = 4096  # texts tokenised at a time; the library's objects are far larger than our arrays
 
@@ -46,7 +47,7 @@ class Subwords:
 
     def template(self, texts: int) -> list[tuple[int | list[int], int]]:
         """The frame of one text or two: each part is a text's number or special ids, and a type."""
-        sample = self._backend.encode(*["a"] * texts)
+        sample = self._backend.encode("a", "a" if texts == 2 else None)
         tokens = zip(sample.sequence_ids, sample.type_ids, sample.ids, strict=True)
         return [
             ([token[2] for token in part] if text is None else text, kind)

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from features.pieces import offsets, ranges
 from features.sentences import Passages, stems
 from pipeline.neural.batches import Arrays, Examples
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
-from pipeline.rows import SIDE, Index, Rows, Scores, offsets, ranges
+from pipeline.rows import SIDE, Index, Rows, Scores
 from pipeline.settings.neural import Transformer
 
 
@@ -63,7 +64,9 @@ class Windows(Examples):
         self.lengths = sizes.reshape(len(row), -1).sum(axis=1)
         self.starts = offsets(self.lengths)
         self.ids = np.concatenate(parts, dtype=np.int32)
-        self.types = np.repeat(np.tile(np.int8([kind for _, kind in template]), len(row)), sizes)
+        self.types = np.repeat(
+            np.tile(np.array([kind for _, kind in template], np.int8), len(row)), sizes
+        )
         if self.tagging:
             is_main = [part == (0 if leads is None else 1) for part, _ in template]
             self._index_tokens(np.repeat(np.tile(is_main, len(row)), sizes), kept)

@@ -11,10 +11,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from features.pieces import offsets, ranges
 from features.vectors import coverage
 from pipeline.neural.batches import Arrays, Examples
 from pipeline.neural.lexicon import lexicon, tokenize
-from pipeline.rows import Index, Rows, offsets, ranges
+from pipeline.rows import Index, Rows
 from pipeline.settings.recurrent import Recurrent
 
 # `shared`: each distinct main text once in a batch. `apart`: once per row. `joined`: one sequence.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pipeline.rows import Index, Task, offsets, ranges
+from features.pieces import offsets, ranges
+from pipeline.rows import Index, Task
 from pipeline.scoring.definition import Array, Metric
 
 BLOCKS = 1000  # more groups than this are dealt at random into blocks, which vary just as much

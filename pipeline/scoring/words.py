@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.rows import Index, Rows, Scores, offsets, ranges
+from features.pieces import offsets, ranges
+from pipeline.rows import Index, Rows, Scores
 from pipeline.scoring.definition import Array
 from pipeline.scoring.spans import ROW, joined
 

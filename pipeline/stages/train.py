@@ -23,7 +23,7 @@ from pipeline.jobs.job import Job
 from pipeline.jobs.plan import plan
 from pipeline.params import Params
 from pipeline.results import RunResult
-from pipeline.rows import Prepared
+from pipeline.rows import Prepared, Scores
 
 
 def run(params: Params, name: str) -> None:
@@ -52,7 +52,7 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
     prepared = Prepared(jobs[0].paths.prepared)
     rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
     out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
-    by_fold = {}
+    by_fold: dict[str, Scores] = {}
     for fold in sorted({job.fold for job in jobs}):
         seeds = [read_arrays(job.scores_file) for job in jobs if job.fold == fold]
         mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in prepared.parts}
