@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 os.environ["DVC_NO_ANALYTICS"] = "1"
+# Tests run in two processes, whose threads would otherwise spin waiting for each other's core.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -48,7 +48,7 @@ def stop_in_job(folder, finished, how):
     )
     while not under_way():
         assert process.poll() is None, "it ended before it could be stopped"
-        time.sleep(0.01)
+        time.sleep(0.03)
     os.killpg(process.pid, how)
     assert process.wait(timeout=120)
 

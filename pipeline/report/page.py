@@ -101,7 +101,8 @@ def _clip(text: object, length: int = 40) -> str:
 def _number(value: float | None, form: str = ".4f") -> str:
     if value is None or not math.isfinite(value):
         return "–"
-    return format(value, ",.0f" if abs(value) >= 1000 else form).replace("-", "−")
+    text = format(value, ",.0f" if abs(value) >= 1000 else form)
+    return text.replace("-", "−" if text.strip("-0.%") else "")  # no minus before a zero
 
 
 def _duration(seconds: float) -> str:
