@@ -40,11 +40,9 @@ class Predictor:
         for run, settings in self.runs.items():
             if not settings.keep_models:
                 raise UserError(f"{run} kept no models: set `keep_models: true` and `dvc repro`")
-            for job in results[run].jobs:
-                if job["fold"] in results[run].scored:
-                    folder = results[run].job_model(job)
-                    seeds = self.folds.setdefault(job["fold"], {}).setdefault(run, [])
-                    seeds.append(FoldModel(settings, job["seed"], folder))
+            for job in results[run].answering_jobs:
+                seeds = self.folds.setdefault(job["fold"], {}).setdefault(run, [])
+                seeds.append(FoldModel(settings, job["seed"], results[run].job_model(job)))
         self._featurizer: Any = None
 
     def _with_features(self, rows: Rows) -> Rows:

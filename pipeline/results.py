@@ -65,14 +65,14 @@ class RunResult:
         return run_from_json(self._about["run"])
 
     @property
-    def scored(self) -> list[int]:
-        """The folds whose models answer test rows."""
-        return list(self._about["scored"])
-
-    @property
     def jobs(self) -> list[dict[str, Any]]:
         """Each job's `fold`, `seed`, `hash`, `scoring` (hash), `seconds` and model's `notes`."""
         return list(self._about["jobs"])
+
+    @property
+    def answering_jobs(self) -> list[dict[str, Any]]:
+        """The jobs whose models answer test rows: those of the scored folds."""
+        return [job for job in self.jobs if job["fold"] in self._about["scored"]]
 
     def job_folder(self, job: dict[str, Any]) -> Path:
         return self.folder / "jobs" / str(job["hash"])

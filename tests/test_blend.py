@@ -10,7 +10,7 @@ from pipeline.errors import UserError
 from pipeline.files import write_arrays, write_json
 from pipeline.results import RunResult
 from pipeline.scoring import custom
-from pipeline.scoring.blend import Blend, saved_answers, saved_cv, saved_summary
+from pipeline.scoring.blend import Blend, saved_answers, saved_summary
 from pipeline.scoring.definition import metric
 from pipeline.scoring.interval import interval
 from pipeline.scoring.metrics import METRICS, metric_named
@@ -55,7 +55,7 @@ def test_the_blend_beats_its_runs_and_its_estimate_holds_on_new_rows(kind, name)
     sign, (low, high) = METRICS[name].sign, summary["interval"]
     assert all(sign * summary["cv"] > sign * score for score in summary["runs"].values())
     assert summary["weights"]["noise"] <= 0.35 and summary["loss_without"]["loud"] > 0
-    assert low < saved_cv(PATHS.blend) < high
+    assert low < saved_summary(PATHS.blend)["cv"] < high
     on_test = METRICS[name].score(test, saved_answers(PATHS.blend, "test"))
     assert on_test == pytest.approx(summary["cv"], abs=1.2 * (high - low))
 

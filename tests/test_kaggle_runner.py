@@ -142,11 +142,7 @@ def test_a_run_is_split_over_sessions_within_the_limit(site, jobs):
 
 def test_sessions_hold_as_many_jobs_as_time_and_output_allow(tmp_path):
     def size(seconds, gigabytes, waiting=100):
-        job = SimpleNamespace(
-            folder=tmp_path, about_file=tmp_path / "about", scores_file=tmp_path / "scores"
-        )
-        write_json(job.about_file, {"seconds": seconds})
-        write_arrays(job.scores_file, {"seconds": np.zeros(1)})
+        job = SimpleNamespace(folder=tmp_path, seconds=seconds)
         with (tmp_path / "weights").open("wb") as sparse:
             sparse.truncate(int(gigabytes * 1e9))
         return kaggle.session_size([job], waiting, places=2, gpus=2, hours=12)

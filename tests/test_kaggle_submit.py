@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.cli import main
 from pipeline.kaggle import web
-from pipeline.scoring.blend import saved_cv
+from pipeline.scoring.blend import saved_summary
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
 from tests.remote import NAME, SUBMISSION, local_fixture, workspace_fixture  # noqa: F401
 from tests.tiny import SAMPLES
@@ -109,7 +109,7 @@ def test_a_file_is_sent_once_with_its_cv_and_tabled(site, competition):
     assert main([*SUBMIT, "--competition", "its-slug", "--message", "first try"]) == 0
     assert main(SUBMIT) == 0
     [sent] = site.submissions
-    cv = saved_cv(Path("work/toy/blend"))
+    cv = saved_summary(Path("work/toy/blend"))["cv"]
     assert sent["description"].startswith(f"CV f1 {cv:.4f} first try")
     assert site.files["/upload/0"] == SUBMISSION.read_bytes()
     assert board()[["cv", "public", "status"]].values.tolist() == [[round(cv, 5), 0.75, "complete"]]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pipeline.paths import Paths
-from pipeline.scoring.blend import saved_cv
+from pipeline.scoring.blend import saved_summary
 from tests import workspaces
 from tests.tables import add, enter, prepared, refusal, sentence, table, write
 
@@ -36,7 +36,7 @@ def test_a_question_picks_its_answer_out_of_a_context(letters, fact, question):
     write("in/sample_submission.csv", [["id", "PredictionString"], [0, ""]])
     workspaces.add("in", "c", "--metric", "jaccard")
     workspaces.repro("c")
-    assert saved_cv(Paths("c").blend) > 0.8  # without the question, a third
+    assert saved_summary(Paths("c").blend)["cv"] > 0.8  # without the question, a third
 
 
 def test_stock_phrases_do_not_chain_authors_into_one_group():

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from pipeline.errors import UserError
 from pipeline.files import remove, replacing_folder, write_arrays, write_json
 from pipeline.jobs.fold_model import FoldModel
 from pipeline.jobs.job import Job
-from pipeline.results import RunResult
 from pipeline.rows import Features, Index, Prepared, Rows, Scores
 
 CHUNK = 200_000  # rows scored at a time
@@ -35,8 +33,9 @@ def _load(job: Job, prepared: Prepared, part: str) -> tuple[Rows, dict[str, Scor
     rows = prepared.rows(part)
     if job.run.uses_features:
         rows = replace(rows, features=Features.load(job.paths.features, part))
-    parents = {name: RunResult(Path(folder)) for name, folder in job.parents.items()}
-    return rows, {name: result.seen_by(job.fold, part) for name, result in parents.items()}
+    return rows, {
+        name: result.seen_by(job.fold, part) for name, result in job.parent_results.items()
+    }
 
 
 def _take(rows: Rows, parents: dict[str, Scores], index: Index) -> tuple[Rows, dict[str, Scores]]:

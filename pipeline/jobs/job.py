@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from pipeline.files import read_json, write_json
+from pipeline.files import read_arrays, read_json, write_json
 from pipeline.paths import Paths
 from pipeline.results import MODEL, RunResult, scores_name
 from pipeline.settings.run import Run
@@ -61,9 +61,19 @@ class Job:
     def done(self) -> bool:
         return self.scores_file.exists() and (self.fitted or not self.run.keep_models)
 
+    @property
+    def seconds(self) -> float:
+        """How long a finished job took to fit and to score."""
+        scoring = float(read_arrays(self.scores_file)["seconds"][0])
+        return float(read_json(self.about_file)["seconds"]) + scoring
+
+    @property
+    def parent_results(self) -> dict[str, RunResult]:
+        return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
+
     def files(self) -> list[Path]:
         """The files and folders that the job reads, besides code."""
-        parents = [RunResult(Path(folder)) for folder in self.parents.values()]
+        parents = self.parent_results.values()
         return [
             self.paths.prepared,
             *([self.paths.features] if self.run.uses_features else []),

@@ -69,7 +69,7 @@ class Export:
     def _bundles_of(self, name: str) -> list[Bundle]:
         """A run's fold models, and the word vectors that they read when they score."""
         result = self.results[name]
-        models = [result.job_model(job) for job in result.jobs if job["fold"] in result.scored]
+        models = [result.job_model(job) for job in result.answering_jobs]
         manifest = json.loads(result.manifest.read_bytes())
         settings = manifest["run"]["settings"]
         moved = [travelling(source) for source in settings.get("vectors", ())]
@@ -84,7 +84,7 @@ class Export:
         others = sum(len(part) for name, part in rows.items() if name != "train")
         per_row = 0.0
         for result in self.results.values():
-            for job in (job for job in result.jobs if job["fold"] in result.scored):
+            for job in result.answering_jobs:
                 file = result.job_scores(job)
                 scored = others + len(rows["train"].validated_in(job["fold"]))
                 per_row += float(read_arrays(file)["seconds"][0]) / scored

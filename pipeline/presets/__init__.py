@@ -1,6 +1,5 @@
 """Presets only write params: a competition's `validation`, and its entries under `runs:`."""
 
-import importlib
 from typing import Any
 
 from pipeline.settings.competition import Data
@@ -14,10 +13,9 @@ def entries(
     name: str, preset: str, data: Data, metric: str, rows: int
 ) -> tuple[dict[str, Any], Entries]:
     """The validation keys and the complete runs, for a competition with `rows` training rows."""
-    from pipeline.presets import neural, quick
+    from pipeline.presets import neural, paper, quick
 
     if preset == "paper":
-        paper = importlib.import_module("pipeline.presets.paper")
         return paper.validation(data), complete(name, paper.runs(data, metric))
     runs = quick.runs(data, metric)
     if preset != "quick":

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import UserError
-from pipeline.files import read_arrays, read_json, write_json
+from pipeline.files import read_json, write_json
 from pipeline.jobs.job import Job
 from pipeline.kaggle.client import SITE, Busy, Client, Refused, Status
 from pipeline.kaggle.inside import CLOCK
@@ -43,10 +43,7 @@ def session_size(finished: list[Job], waiting: int, places: int, gpus: int, hour
     """One job a GPU until one has finished; then an even share, as far as time and output allow."""
     if not finished:
         return gpus
-    seconds = max(
-        read_json(job.about_file)["seconds"] + read_arrays(job.scores_file)["seconds"][0]
-        for job in finished
-    )
+    seconds = max(job.seconds for job in finished)
     size = max(sum(file.stat().st_size for file in job.folder.rglob("*")) for job in finished)
     rounds = min(
         math.ceil(waiting / places / gpus),

@@ -68,7 +68,3 @@ def saved_answers(folder: Path, part: str) -> Answers:
 
 def saved_summary(folder: Path) -> dict[str, Any]:
     return read_json(folder / "summary.json")
-
-
-def saved_cv(folder: Path) -> float:
-    return float(saved_summary(folder)["cv"])

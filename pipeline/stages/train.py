@@ -3,7 +3,6 @@
 import importlib
 import shutil
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 
@@ -79,11 +78,10 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
             link(file, folder / file.name)
         if job.run.keep_models:
             shutil.copytree(job.model_folder, result.job_model(entry), copy_function=link)
-        about = read_json(job.about_file)
-        seconds = about["seconds"] + float(read_arrays(job.scores_file)["seconds"][0])
-        entries.append(entry | {"seconds": round(seconds, 2), "notes": about["notes"]})
+        notes = read_json(job.about_file)["notes"]
+        entries.append(entry | {"seconds": round(job.seconds, 2), "notes": notes})
     first = jobs[0]
-    parents = [RunResult(Path(folder)).scores_file for folder in first.parents.values()]
+    parents = [parent.scores_file for parent in first.parent_results.values()]
     freshness.record(result.folder, parents + [first.paths.featurizer] * first.run.uses_features)
     about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
     write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})
