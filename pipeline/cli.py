@@ -40,6 +40,11 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("input", type=Path, metavar="INPUT", help="rows in the test set's format")
     predict.add_argument("--output", type=Path, required=True, metavar="FILE")
 
+    compare = command("compare", "set runs against the first in nested CV, by a paired bootstrap")
+    compare.add_argument("name", metavar="N", help="the competition")
+    compare.add_argument("first", metavar="RUN", help="a run, or a blend such as gbm+minilm")
+    compare.add_argument("others", metavar="RUN", nargs="+", help="the same")
+
     kaggle_flags.declare(command("kaggle", "export, submit, or train by hand on Kaggle"))
 
     gc = command("gc", "delete jobs that no run uses any more")

@@ -129,6 +129,12 @@ def _run(where: str, entry: Any) -> Run:
     return replace(run, settings=_build(settings, where, own))
 
 
+def _is_imported(name: str, runs: dict[str, Run]) -> bool:
+    run = runs[name]
+    below = (p for p in run.parents if p in runs and runs[p].level < run.level)
+    return run.model == "imported" or any(_is_imported(parent, runs) for parent in below)
+
+
 def _conflict(run: Run, params: Params) -> str | None:
     """What is wrong between a run's keys, its competition and the runs that it feeds on."""
     if run.competition not in params.competitions:
@@ -144,6 +150,8 @@ def _conflict(run: Run, params: Params) -> str | None:
     highest = 1 + max((r.level for r in siblings.values() if r.level < run.level), default=0)
     task = "binary" if run.view == "sentence-labels" else data.task
     per_character = task in ("spans", "substring")
+    own, asked = vars(run.settings), run.feeds * run.teaches + run.teachers * bool(run.distil)
+    silent = ", ".join(name for name in asked if not siblings[name].teaches)
     rules = [
         (
             not lowest <= run.level <= highest or run.below != run.level - 1,
@@ -167,10 +175,26 @@ def _conflict(run: Run, params: Params) -> str | None:
             f"a {task} task has no classes to level: delete `oversample` and `augment`",
         ),
         (
-            getattr(run.settings, "undersample", 1) < 1 and task not in ("binary", "multiclass"),
+            own.get("undersample", 1) < 1 and task not in ("binary", "multiclass"),
             f"a {task} task has no commonest class: delete `undersample`",
         ),
-        (getattr(run.settings, "crf", False) and not per_character, "`crf` is for tagging spans"),
+        (own.get("crf") and not per_character, "`crf` is for tagging spans"),
+        (
+            own.get("sentence_weight") and not per_character,
+            "`sentence_weight` is for tagging spans",
+        ),
+        (
+            own.get("choose_epoch") and (run.teachers or own.get("average")),
+            "`choose_epoch` goes with neither `teachers` nor `average`: delete one",
+        ),
+        (run.teachers and run.uses_features, "a run on hand-crafted features takes no `teachers`"),
+        (run.distil and not run.teachers, "`distil` needs `teachers`"),
+        (silent, f"set `teaches: true` on {silent}"),
+        (
+            # Their test scores are a mean over all folds, the student's validation rows included.
+            any(_is_imported(name, siblings) for name in run.teachers),
+            "imported scores would leak into its targets: take them out of `teachers`",
+        ),
         (run.augment and not run.synonyms, "`augment` needs word vectors under `synonyms`"),
         (
             run.gate and data.task not in ("multiclass", "spans"),

@@ -22,7 +22,7 @@ def needed_runs(members: list[str], runs: dict[str, Run]) -> dict[str, Run]:
     ordered = sorted(runs.items(), key=lambda item: (item[1].level, item[0]))
     for name, run in reversed(ordered):
         if name in needed:
-            needed.update(run.parents)
+            needed.update(run.feeds)
     return {name: run for name, run in ordered if name in needed}
 
 
@@ -40,7 +40,7 @@ class Predictor:
         for run, settings in self.runs.items():
             if not settings.keep_models:
                 raise UserError(f"{run} kept no models: set `keep_models: true` and `dvc repro`")
-            for job in results[run].answering_jobs:
+            for job in results[run].answering_jobs(self.blend.folds):
                 seeds = self.folds.setdefault(job["fold"], {}).setdefault(run, [])
                 seeds.append(FoldModel(settings, job["seed"], results[run].job_model(job)))
         self._featurizer: Any = None

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pipeline.files import read_arrays, read_json
 from pipeline.paths import Paths
 from pipeline.rows import Scores
@@ -12,6 +14,7 @@ from pipeline.settings.run import Run
 from pipeline.settings.stored import run_from_json
 
 MODEL = "model"  # in a job's folder
+OWN = "own"  # one more part, for a run that `teaches`: the rows that a fold's model trained on
 
 
 def scores_name(scoring: str) -> str:
@@ -69,10 +72,15 @@ class RunResult:
         """Each job's `fold`, `seed`, `hash`, `scoring` (hash), `seconds` and model's `notes`."""
         return list(self._about["jobs"])
 
-    @property
-    def answering_jobs(self) -> list[dict[str, Any]]:
-        """The jobs whose models answer test rows: those of the scored folds."""
-        return [job for job in self.jobs if job["fold"] in self._about["scored"]]
+    def answering_jobs(self, folds: int | None) -> list[dict[str, Any]]:
+        """The jobs whose models answer test rows: those of the first scored `folds`, or of all."""
+        return [job for job in self.jobs if job["fold"] in self._about["scored"][:folds]]
+
+    def answered(self, part: str, folds: int | None) -> Scores:
+        """Those jobs' mean scores for test or dev rows."""
+        if folds is None:
+            return self.scores[part]
+        return np.mean([self.seen_by(fold, part) for fold in self._about["scored"][:folds]], 0)
 
     def job_folder(self, job: dict[str, Any]) -> Path:
         return self.folder / "jobs" / str(job["hash"])

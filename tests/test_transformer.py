@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.models.transformer import TransformerModel
-from pipeline.neural import checkpoint, step
+from pipeline.neural import checkpoint, loop, step, unpadded
 from pipeline.neural.packing import Packing
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
 from pipeline.neural.windows import window_ranges
@@ -64,6 +64,8 @@ def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
         ("binary", {"precision": "fp16", "packing": "always"}),
         ("multiclass", {"conditional_label": "c", "conditional_weight": 0.5}),
         ("spans", {"crf": True, "packing": "always"}),
+        ("spans", {"crf": True, "sentence_weight": 0.5, "packing": "always"}),
+        ("spans", {"sentence_weight": 0.5, "average": 0.3}),
     ],
 )
 def test_learns_with_each_option(kind, keys, bert, tmp_path):
@@ -76,17 +78,68 @@ def test_learns_with_each_option(kind, keys, bert, tmp_path):
     "encoder", ["bert", "roberta", "albert", "distilbert", "electra", "modernbert"]
 )
 @pytest.mark.parametrize("kind", ["binary", "spans"])
-def test_packed_and_padded_outputs_agree(encoder, kind, tmp_path):
+def test_packed_unpadded_and_padded_outputs_agree(encoder, kind, tmp_path):
     rows = moods(12, kind)
     rows = replace(rows, frame=rows.frame.assign(**{"side:mood": "very good"}))
-    model = untrained(rows, tiny_encoder(tmp_path, encoder))
-    learner, examples, index = model.learner, model.encode(rows), np.arange(12)
+    folder = tiny_encoder(tmp_path, encoder)
+    model, plain = (untrained(rows, folder, packing=how) for how in ("auto", "never"))
+    plain.learner.load_state_dict(model.learner.state_dict())
+    learner, examples, index = plain.learner, model.encode(rows), np.arange(12)
     (packed,) = Packing.fitting(examples.lengths, [index]).passes(examples, index)
     padded = examples.batch(index)
     assert len(packed["ids"]) < 12
     mask = padded["mask"] if kind == "spans" else slice(None)
     outputs = [learner(learner.tensors(batch))[mask] for batch in (packed, padded)]
     torch.testing.assert_close(*outputs, atol=2e-6, rtol=1e-5)
+    line = model.learner(learner.tensors(padded))[mask]
+    torch.testing.assert_close(line, outputs[1], atol=2e-6, rtol=1e-5)
+    assert model.encoder.unpadded == (encoder != "modernbert")
+
+
+def test_stored_noise_drops_its_share_anew_each_time_and_keeps_the_mean():
+    first, second = (unpadded._dropped(torch.ones(300, 1000), 0.1) for _ in range(2))
+    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.002)
+    assert first.mean() == pytest.approx(1, abs=0.005)
+    assert torch.equal(unpadded._noise(0.1, 2**21), unpadded._noise(0.1, 2**22)[: 2**21])
+
+
+@pytest.mark.parametrize("encoder", ["bert", "distilbert", "modernbert"])
+def test_frozen_layers_stay_and_cut_layers_are_gone(encoder, tmp_path):
+    rows, folder = moods(32), tiny_encoder(tmp_path / "encoder", encoder)
+    before = untrained(rows, folder).encoder.body.state_dict()
+    after = fitted(rows, folder, tmp_path, frozen_layers=1, epochs=1).encoder.body.state_dict()
+    moved = " ".join(name for name in before if not torch.equal(before[name], after[name]))
+    assert ".1." in moved and ".0." not in moved and "embeddings" not in moved
+    short = fitted(rows, folder, tmp_path, layers=1, epochs=1)
+    short.save(tmp_path)
+    loaded = new_model(rows, folder, layers=1)
+    loaded.load(tmp_path)
+    assert set(loaded.encoder.body.state_dict()) == {name for name in before if ".1." not in name}
+
+
+def test_averaged_weights_are_the_mean_of_the_last_steps(bert, tmp_path, monkeypatch):
+    seen, take_step = [], step.Step.__call__
+
+    def watched(self, *batch):
+        take_step(self, *batch)
+        seen.append(self.learner.network.head[0].weight.detach().clone())
+
+    monkeypatch.setattr(step.Step, "__call__", watched)
+    model = fitted(moods(64), bert, tmp_path, epochs=2, average=0.5)
+    torch.testing.assert_close(model.encoder.head[0].weight, torch.stack(seen[3:]).mean(0))
+
+
+@pytest.mark.parametrize("encoder", ["bert", "roberta"])
+def test_pretraining_learns_the_words_and_reaches_the_encoder(encoder, tmp_path, monkeypatch):
+    rows, folder = moods(160), tiny_encoder(tmp_path / "encoder", encoder)
+    model, states, train = untrained(rows, folder, pretrain_epochs=3), [], loop.train
+    before = model.score(rows)
+    monkeypatch.setattr(loop, "train", lambda *args: states.append(train(*args)))
+    model.pretrain(model.encode(rows), tmp_path)
+    losses = [point["loss"] for point in states[0].history]
+    assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:5])
+    assert np.abs(model.score(rows) - before).max() > 1e-3
 
 
 def test_packed_shapes_never_change_and_hold_every_example(bert):
@@ -126,8 +179,9 @@ def test_out_of_memory_splits_the_batch_and_keeps_the_step(packing, bert, tmp_pa
     assert refused
 
 
-def test_resumed_training_ends_on_the_same_bytes(bert, tmp_path, monkeypatch):
-    rows, keys = moods(64), {"choose_epoch": 0.2, "checkpoint_seconds": 0}
+@pytest.mark.parametrize("keys", [{"choose_epoch": 0.2}, {"average": 0.8}, {"pretrain_epochs": 2}])
+def test_resumed_training_ends_on_the_same_bytes(keys, bert, tmp_path, monkeypatch):
+    rows, keys = moods(64), keys | {"checkpoint_seconds": 0}
     whole = fitted(rows, bert, tmp_path / "whole", **keys)
     save = checkpoint.save
 
@@ -139,6 +193,7 @@ def test_resumed_training_ends_on_the_same_bytes(bert, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "save", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
         fitted(rows, bert, tmp_path, **keys)
+    monkeypatch.undo()
     resumed = fitted(rows, bert, tmp_path, **keys)
     assert resumed.score(rows).tobytes() == whole.score(rows).tobytes()
     assert resumed.notes == whole.notes

@@ -17,7 +17,7 @@ def tiny_tokenizer(kind):
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
-    special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
+    special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
     if kind in ("roberta", "modernbert"):
         pieces = special + sorted(pre_tokenizers.ByteLevel.alphabet())
         backend = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, []))
@@ -39,7 +39,7 @@ def tiny_tokenizer(kind):
         backend.post_processor = processors.TemplateProcessing(
             single, pair, [("[CLS]", 0), ("[SEP]", 2)]
         )
-    names = ["cls_token", "pad_token", "sep_token", "unk_token"]
+    names = ["cls_token", "pad_token", "sep_token", "unk_token", "mask_token"]
     return PreTrainedTokenizerFast(
         tokenizer_object=backend, **dict(zip(names, special, strict=True))
     )

@@ -18,6 +18,8 @@ from pipeline.competitions.sources import ARCHIVES, unpack
 from pipeline.errors import UserError, nearest
 from pipeline.files import remove, replacing
 from pipeline.params_editor import Editor
+from pipeline.progress import duration
+from pipeline.rows import Rows
 from pipeline.scoring.metrics import METRICS, metric_named
 from pipeline.settings.competition import Competition
 
@@ -59,6 +61,8 @@ def _name(args: Namespace, source: Path, editor: Editor) -> str:
         raise UserError(
             f"unknown --preset '{args.preset}'; {nearest(args.preset, presets.PRESETS)}"
         )
+    if args.minutes is not None and args.preset not in ("small", "best"):
+        raise UserError(f"--minutes has nothing to choose in {args.preset}: use small or best")
     name = args.name
     if name is None:
         whole = Path(args.source).name.strip(".") or source.resolve().name
@@ -184,8 +188,41 @@ def _understand(
     if not asked.keys() & {"folds", "column"} and 2 <= groups < competition().validation.folds:
         entry["validation"]["folds"] = groups
     split = folds.split(parts["train"], competition().validation)
+    notes = list(found.notes)
+    if args.minutes is not None:
+        fixed = groups < 5 or asked.keys() & {"folds", "column", "holdout", "only_fold"}
+        used = parts | {"train": split.rows}
+        notes.append(_spend(args.minutes, name, entry, runs, used, split if fixed else None))
+        split = folds.split(parts["train"], competition().validation)
     text = editor.with_competition(name, entry, runs)
-    return text, summary(name, competition(), parts, split, list(runs), found.notes)
+    return text, summary(name, competition(), parts, split, list(runs), notes)
+
+
+def _spend(
+    minutes: float,
+    name: str,
+    entry: Keys,
+    runs: presets.Entries,
+    parts: dict[str, Rows],
+    split: folds.Split | None,
+) -> str:
+    """Change the validation, seeds and epochs to suit `minutes`, and say what was chosen."""
+    from pipeline.presets import budget
+
+    parsed = params.parse({"competitions": {name: entry}, "runs": runs}).runs
+    neural = {run: settings for run, settings in parsed.items() if settings.model == "transformer"}
+    print("Timing a few steps of each encoder...", flush=True)
+    effort, needed = budget.choose(neural, parts, minutes, split)
+    for run, settings in neural.items():
+        runs[run] |= {"seeds": list(range(effort.seeds)), "epochs": effort.epochs(settings)}
+    if split is None:
+        entry["validation"] |= {"folds": effort.folds} | (
+            {"only_fold": 0} if effort.one_fold else {}
+        )
+    epochs = max(map(effort.epochs, neural.values()))
+    return (
+        f"about {duration(60 * needed)} of neural training: seeds {effort.seeds}, epochs {epochs}"
+    )
 
 
 @contextmanager

@@ -25,6 +25,9 @@ DATA: dict[str, dict[str, Any]] = {
     "side": {**COLUMNS, "nargs": "*"},
     "target": COLUMNS,
     "labels": {**COLUMNS, "metavar": "LABEL"},
+    "label_list": {"metavar": "FORM"},
+    "soft": SWITCH,
+    "answer_start": COLUMN,
     "answers": COLUMNS,
     "offsets": {"choices": get_args(Offsets)},
     "submit": {"choices": get_args(Data.__annotations__["submit"])},
@@ -54,6 +57,12 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--name", metavar="N", help="default: the source's name")
     parser.add_argument("--metric", metavar="M", help="how the competition is scored")
     parser.add_argument("--preset", default="small", help="quick, small (default), best or paper")
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        metavar="M",
+        help="choose folds, seeds and epochs so that neural training takes this long here",
+    )
     parser.add_argument(
         "--replace", action="store_true", help="replace the competition of this name"
     )

@@ -9,6 +9,7 @@ from pipeline.errors import UserError
 from pipeline.files import remove, replacing_folder, write_arrays, write_json
 from pipeline.jobs.fold_model import FoldModel
 from pipeline.jobs.job import Job
+from pipeline.results import OWN
 from pipeline.rows import Features, Index, Prepared, Rows, Scores
 
 CHUNK = 200_000  # rows scored at a time
@@ -23,19 +24,21 @@ def execute(job: Job) -> None:
     remove(job.scratch)
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
-    scores = {part: _score(job, model, prepared, part) for part in prepared.parts}
+    parts = prepared.parts + [OWN] * job.run.teaches
+    scores = {part: _score(job, model, prepared, part) for part in parts}
     write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
     if not job.run.keep_models:
         remove(job.model_folder)
 
 
 def _load(job: Job, prepared: Prepared, part: str) -> tuple[Rows, dict[str, Scores]]:
-    rows = prepared.rows(part)
+    source = "train" if part == OWN else part
+    rows, results = prepared.rows(source), job.parent_results
     if job.run.uses_features:
-        rows = replace(rows, features=Features.load(job.paths.features, part))
-    return rows, {
-        name: result.seen_by(job.fold, part) for name, result in job.parent_results.items()
-    }
+        rows = replace(rows, features=Features.load(job.paths.features, source))
+    if part == OWN:
+        rows = rows.take(rows.trained_in(job.fold))
+    return rows, {name: results[name].seen_by(job.fold, part) for name in job.run.feeds}
 
 
 def _take(rows: Rows, parents: dict[str, Scores], index: Index) -> tuple[Rows, dict[str, Scores]]:
@@ -52,10 +55,11 @@ def _fit(job: Job, prepared: Prepared) -> None:
     rows, parents = _take(rows, parents, index)
     for name in job.run.inputs:
         if np.isnan(parents[name]).any():
-            raise UserError(
-                f"{job.name} stacks on {name}, which has not scored every fold: "
-                f"run `dvc repro --force --single-item train@{name}`"
-            )
+            raise UserError(job.lacks_folds_of(name))
+    if job.run.teachers:
+        from pipeline.jobs.teaching import taught
+
+        rows = taught(job, prepared, rows)
     job.scratch.mkdir(parents=True, exist_ok=True)
     with replacing_folder(job.model_folder) as draft:
         notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)

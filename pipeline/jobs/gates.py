@@ -25,7 +25,8 @@ def rows_behind(run: Run, rows: Rows) -> Rows:
         return rows.take(np.flatnonzero(rows.classes))
     decided = rows.task.labels.index(str(run.gate_label))
     kept = rows.take(np.flatnonzero(rows.classes != decided))
-    return replace(kept, task=task_behind(run, rows.task), y=np.delete(kept.targets, decided, 1))
+    y = np.delete(kept.targets, decided, 1)  # soft targets no longer sum to 1
+    return replace(kept, task=task_behind(run, rows.task), y=y / y.sum(1, keepdims=True))
 
 
 def _open(run: Run, chances: Scores) -> Index:

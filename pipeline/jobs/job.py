@@ -71,6 +71,12 @@ class Job:
     def parent_results(self) -> dict[str, RunResult]:
         return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
 
+    def lacks_folds_of(self, parent: str) -> str:
+        return (
+            f"{self.name} learns from {parent}, which has not scored every fold: "
+            f"run `dvc repro --force --single-item train@{parent}`"
+        )
+
     def files(self) -> list[Path]:
         """The files and folders that the job reads, besides code."""
         parents = self.parent_results.values()

@@ -44,11 +44,12 @@ def plan(params: Params, name: str) -> list[Job]:
         [_digest_named(path, hub) for path, hub in named_files(run)],
         code_digest(run),
         [_digest_scores(parents[parent], "train") for parent in run.inputs],
+        run.teachers and [run.distil, data("test"), _digest_results(parents, run.teachers)],
     )
     scoring = digest(
         {part: data(part) for part in prepared.parts if part != "train"},
-        [run.gate, run.gate_rule, run.gate_threshold],
-        [digest_file(file) for p in parents.values() for file in (p.scores_file, p.folds_file)],
+        [run.gate, run.gate_rule, run.gate_threshold, run.teaches],
+        _digest_results(parents, run.feeds),
     )
     folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
     return [
@@ -59,9 +60,11 @@ def plan(params: Params, name: str) -> list[Job]:
 
 
 def _is_stacked(runs: dict[str, Run], name: str) -> bool:
-    """A stacker trains on out-of-fold scores, so even under a hold-out it needs every fold."""
+    """Stackers and teachers' weights need out-of-fold scores of every fold, even in a hold-out."""
     return any(
-        name in run.inputs or (name in run.gate and _is_stacked(runs, other))
+        name in run.inputs
+        or (name in run.teachers and len(run.teachers) > 1)
+        or (name in run.parents and _is_stacked(runs, other))
         for other, run in runs.items()
     )
 
@@ -82,6 +85,11 @@ def _digest_rows(rows: Rows) -> str:
 
 def _digest_scores(result: RunResult, part: str) -> str:
     return hashlib.sha256(result.scores[part].tobytes()).hexdigest()
+
+
+def _digest_results(results: dict[str, RunResult], names: tuple[str, ...]) -> list[str]:
+    files = (file for n in names for file in (results[n].scores_file, results[n].folds_file))
+    return list(map(digest_file, files))
 
 
 def _digest_named(path: Path, hub: bool) -> str:

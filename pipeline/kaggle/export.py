@@ -18,7 +18,6 @@ from pipeline.rows import Prepared
 from pipeline.runners import bundle
 from pipeline.runners.bundle import Bundle, listed
 from pipeline.runners.shipping import travelling
-from pipeline.settings.run import Run
 from pipeline.settings.runners import Kaggle
 
 CLOSING = """
@@ -31,7 +30,8 @@ infer.main(KAGGLE, workspace)
 class Export:
     def __init__(self, params: Params, name: str) -> None:
         self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
-        self.runs: dict[str, Run] = Predictor(name, params.runs_of(name)).runs
+        predictor = Predictor(name, params.runs_of(name))
+        self.runs, self.folds = predictor.runs, predictor.blend.folds
         freshness.require(name, self.competition.data, self.runs)
         if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
             raise UserError(
@@ -69,7 +69,7 @@ class Export:
     def _bundles_of(self, name: str) -> list[Bundle]:
         """A run's fold models, and the word vectors that they read when they score."""
         result = self.results[name]
-        models = [result.job_model(job) for job in result.answering_jobs]
+        models = [result.job_model(job) for job in result.answering_jobs(self.folds)]
         manifest = json.loads(result.manifest.read_bytes())
         settings = manifest["run"]["settings"]
         moved = [travelling(source) for source in settings.get("vectors", ())]
@@ -84,7 +84,7 @@ class Export:
         others = sum(len(part) for name, part in rows.items() if name != "train")
         per_row = 0.0
         for result in self.results.values():
-            for job in result.answering_jobs:
+            for job in result.answering_jobs(self.folds):
                 file = result.job_scores(job)
                 scored = others + len(rows["train"].validated_in(job["fold"]))
                 per_row += float(read_arrays(file)["seconds"][0]) / scored

@@ -5,51 +5,78 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
 from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.neural.encoder import Encoder
 from pipeline.neural.model import NeuralModel
-from pipeline.neural.objective import Objective
+from pipeline.neural.objective import Objective, WithSentences
 from pipeline.neural.subwords import Subwords
 from pipeline.neural.windows import Windows
 from pipeline.rows import Rows
 from pipeline.settings.neural import Transformer
 
-_LAYER = re.compile(r"\.layers?\.(\d+)\.")
+_LAYER = re.compile(r"\blayers?\.(\d+)\.")
 # New weights start from nothing, and a CRF's few must move by whole units within a short run.
 HEAD_RATE, CRF_RATE = 10.0, 300.0
 
 
+def _height(weight: str, layers: int) -> int:
+    """0 for embeddings, 1 for the lowest layer, and `layers` for the highest and what follows."""
+    layer = _LAYER.search(weight)
+    return int(layer[1]) + 1 if layer else layers * ("embedding" not in weight)
+
+
 class TransformerModel(NeuralModel[Transformer]):
-    def _open(self, path: Path, pretrained: bool) -> Encoder:
-        source = path.as_posix()
+    def _load(self, path: Path, kind: Any, pretrained: bool = True) -> Any:
+        """Set the tokenizer, and return the network of the library's class `kind`."""
+        source = path.expanduser().as_posix()
         logging.set_verbosity_error()  # the list of unused pretraining heads alarms, to no purpose
         logging.disable_progress_bar()
         safely: dict[str, Any] = {"trust_remote_code": False}
-        if not path.is_dir():
+        if not Path(source).is_dir():
             safely["revision"] = encoders.revision(source).name  # the one in the job's hash
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(source, **safely)
+            config = AutoConfig.from_pretrained(source, **safely)
+            if (layers := self.settings.layers) and layers < config.num_hidden_layers:
+                config.num_hidden_layers = layers
+                if kinds := getattr(config, "layer_types", None):
+                    config.layer_types = kinds[:layers]
             if pretrained:
-                body = AutoModel.from_pretrained(source, dtype=torch.float32, **safely)
-            else:
-                config = AutoConfig.from_pretrained(source, **safely)
-                body = AutoModel.from_config(config, dtype=torch.float32, **safely)
+                return kind.from_pretrained(source, config=config, dtype=torch.float32, **safely)
+            return kind.from_config(config, dtype=torch.float32, **safely)
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
             raise UserError(f"cannot load `encoder: {source}`: {cause}") from error
+
+    def _open(self, path: Path, pretrained: bool) -> Encoder:
+        body = self._load(path, AutoModel, pretrained)
         self.subwords = Subwords(self.tokenizer)
+        if frozen := self.settings.frozen_layers:
+            for name, weight in body.named_parameters():
+                weight.requires_grad_(_height(name, body.config.num_hidden_layers) > frozen)
         self.encoder = Encoder(body, self.task, self.settings)
         return self.encoder
 
     def new_network(self, rows: Rows) -> Encoder:
-        return self._open(Path(self.settings.encoder).expanduser(), pretrained=True)
+        return self._open(Path(self.settings.encoder), pretrained=True)
 
     def saved_network(self, folder: Path) -> Encoder:
         return self._open(folder, pretrained=False)
+
+    def pretrain(self, examples: Windows, scratch: Path) -> None:
+        if not self.settings.pretrain_epochs:
+            return
+        from pipeline.neural.pretraining import pretrain
+
+        if self.tokenizer.mask_token_id is None:
+            raise UserError(f"{self.settings.encoder} has no mask token: delete `pretrain_epochs`")
+        network = self._load(Path(self.settings.encoder), AutoModelForMaskedLM)
+        pretrain(network, self.tokenizer, examples, self.settings, scratch)
+        self.encoder.body.load_state_dict(network.base_model.state_dict(), strict=False)
 
     def save_setup(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -62,11 +89,12 @@ class TransformerModel(NeuralModel[Transformer]):
         return {"truncated": examples.truncated / len(examples.rows)}
 
     def objective(self) -> Objective:
-        if not self.settings.crf:
-            return super().objective()
-        from pipeline.neural.tagging import CrfObjective
+        objective, weight = super().objective(), self.settings.sentence_weight
+        if self.settings.crf:
+            from pipeline.neural.tagging import CrfObjective
 
-        return CrfObjective(self.task, self.settings)
+            objective = CrfObjective(self.task, self.settings)
+        return WithSentences(objective, weight) if weight else objective
 
     def packs(self) -> bool:
         if self.settings.packing == "always" and not self.encoder.can_pack:
@@ -77,6 +105,5 @@ class TransformerModel(NeuralModel[Transformer]):
     def rate_factor(self, weight: str) -> float:
         if not weight.startswith("network.body."):
             return CRF_RATE if weight.startswith("objective.") else HEAD_RATE
-        layers, layer = self.encoder.body.config.num_hidden_layers, _LAYER.search(weight)
-        depth = layers - 1 - int(layer[1]) if layer else layers * ("embedding" in weight)
-        return float(self.settings.layer_decay**depth)
+        layers = self.encoder.body.config.num_hidden_layers
+        return float(self.settings.layer_decay ** (layers - _height(weight, layers)))

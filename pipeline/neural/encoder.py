@@ -1,11 +1,13 @@
-"""A pretrained encoder with a head, over padded or packed batches."""
+"""A pretrained encoder with a head, over padded, unpadded or packed batches."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from pipeline.neural import unpadded
 from pipeline.neural.batches import Batch
+from pipeline.neural.device import Device
 from pipeline.rows import Task
 from pipeline.settings.neural import Transformer
 
@@ -25,15 +27,26 @@ class Encoder(nn.Module):
             config.pad_token_id + 1 if config.model_type in _OFFSET_POSITIONS else 0
         )
         self.can_pack = config.model_type in _PACKING
+        # ModernBERT's sliding windows need a mask, which an unpadded line does without.
+        self.unpadded = (
+            settings.packing == "auto"
+            and not Device.choose(settings.precision).gpu
+            and self.can_pack
+            and config.model_type != "modernbert"
+        )
+        if self.unpadded:
+            unpadded.adapt(body)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
-        body.get_input_embeddings().requires_grad_(settings.train_embeddings)
+        if not settings.train_embeddings:
+            body.get_input_embeddings().requires_grad_(False)
         size = config.hidden_size
         self.dropout = nn.Dropout(settings.dropout)
         self.convolution = (
             nn.Conv1d(size, HEAD_SIZE, 3, padding=1) if settings.head == "cnn" else None
         )
         hidden = [nn.Linear(size, HEAD_SIZE), nn.ReLU()] if settings.head == "hidden" else []
-        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, task.width)
+        outputs = task.width + bool(settings.sentence_weight)
+        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, outputs)
         nn.init.zeros_(last.bias)
         self.head = nn.Sequential(*hidden, last)
 
@@ -55,6 +68,8 @@ class Encoder(nn.Module):
         inputs: dict[str, Any] = {"input_ids": batch["ids"]}
         if self.typed:
             inputs["token_type_ids"] = batch["types"]
+        if self.unpadded:
+            return unpadded.read(self.body, inputs, batch["mask"], self.first_position)
         if "place" not in batch:
             return self.body(**inputs, attention_mask=batch["mask"].long())[0]
         owner, positions = batch["owner"], batch["positions"]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import accumulate, chain
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from pipeline.errors import UserError
@@ -17,6 +18,7 @@ from pipeline.rows import Index, Scores
 from pipeline.settings.neural import Training
 
 CURVE_POINTS = 50
+SNAPSHOTS = 8  # of the weights, under `average`
 # Tokens in a scoring batch: on a CPU few enough to stay in its cache, on a GPU enough to fill it.
 SCORING_TOKENS = {"cpu": 2048, "cuda": 32768}
 
@@ -42,6 +44,8 @@ def train(
     state = checkpoint.restore(saved, step)
     progress = Progress("step", len(batches), state.steps)
     interval = math.ceil(len(batches) / CURVE_POINTS)
+    shares = 1 - np.linspace(0, settings.average, SNAPSHOTS if settings.average else 0)
+    snapshots = np.unique(np.ceil(shares * len(batches))).tolist()
     saved_at = time.monotonic()
     learner.train()
     for batch in batches[state.steps :]:
@@ -62,6 +66,11 @@ def train(
             learner.train()
             if state.epoch_scores[-1] == max(state.epoch_scores):
                 state.best_weights = checkpoint.weights_of(learner)
+        if state.steps in snapshots:
+            share = 1 / (1 + snapshots.index(state.steps))
+            for name, now in checkpoint.weights_of(learner).items():
+                mean = state.best_weights.setdefault(name, now)
+                mean += share * (now - mean).nan_to_num() if now.is_floating_point() else 0
         if time.monotonic() - saved_at >= settings.checkpoint_seconds:
             checkpoint.save(saved, step, state)
             saved_at = time.monotonic()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from features.pieces import offsets, ranges
 from features.sentences import Passages, stems
+from pipeline.jobs.sentences import sentence_rows
 from pipeline.neural.batches import Arrays, Examples
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
 from pipeline.rows import SIDE, Index, Rows, Scores
@@ -101,9 +102,14 @@ class Windows(Examples):
             [tokens + self.first_token[row] for row, tokens in zip(self.row, kept, strict=True)]
         )
         if self.rows.y is not None:
-            per_row = np.split(self.rows.y[:, 0], self.rows.starts[1:-1])
-            targets = map(token_targets, self.spans, per_row)
-            self.token_y = np.concatenate([*targets, np.zeros(1, np.float32)])  # source -1 is last
+            self.targets = {"y": self._by_token(self.rows.y[:, 0])}
+            if self.settings.sentence_weight:
+                sentences = sentence_rows(self.rows)
+                self.targets["sentence"] = self._by_token(sentences.classes.repeat(sentences.sizes))
+
+    def _by_token(self, characters: NDArray[Any]) -> Scores:
+        targets = map(token_targets, self.spans, np.split(characters, self.rows.starts[1:-1]))
+        return np.concatenate([*targets, np.zeros(1, np.float32)])  # source -1 is last
 
     def _padded(self, line: NDArray[Any], index: Index, filler: int) -> Index:
         lengths = self.lengths[index]
@@ -125,7 +131,7 @@ class Windows(Examples):
             source = self._padded(self.source, index, -1)
             batch["counted"] = source >= 0
             if self.rows.y is not None:
-                batch["y"] = self.token_y[source][..., None]
+                batch |= {name: line[source][..., None] for name, line in self.targets.items()}
         elif self.rows.y is not None:
             batch["y"] = self.rows.y[self.row[index]]
         return batch

@@ -5,6 +5,7 @@ from typing import Any
 from pipeline.settings.competition import Data
 
 PRESETS = ("quick", "small", "best", "paper")
+LINKS = ("inputs", "gate", "teachers")  # keys that name other runs
 
 Entries = dict[str, dict[str, Any]]  # by short name, without `competition`, `level` and `below`
 
@@ -27,7 +28,7 @@ def complete(competition: str, runs: Entries) -> Entries:
     """Entries under their full names, each one level above what it feeds on."""
 
     def level(run: str) -> int:
-        parents = [*runs[run].get("inputs", ()), *runs[run].get("gate", ())]
+        parents = [parent for key in LINKS for parent in runs[run].get(key, ())]
         return 1 + max(map(level, parents), default=0)
 
     return {
@@ -37,11 +38,7 @@ def complete(competition: str, runs: Entries) -> Entries:
             "level": level(run),
             "below": level(run) - 1,
             **entry,
-            **{
-                k: [f"{competition}-{p}" for p in entry[k]]
-                for k in ("inputs", "gate")
-                if k in entry
-            },
+            **{k: [f"{competition}-{p}" for p in entry[k]] for k in LINKS if k in entry},
         }
         for run, entry in runs.items()
     }

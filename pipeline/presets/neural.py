@@ -28,14 +28,18 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         "max_length": 128 if rows > 5000 else 256,
         "train_embeddings": False,  # over half of MiniLM's weights, and a seventh of a CPU's step
     }
+    if data.task == "regression":  # values shift once dropout is turned off for scoring
+        run |= {"encoder_dropout": False, "dropout": 0.0}
     if data.task == "spans":
         run |= {"epochs": 3, "batch_size": 8, "max_length": 192}
     elif len(data.text) == 2:
         run |= {"max_length": 96, "long_text": "best-sentences", **_gated(data, metric)}
         if rows > 20_000:
             run |= {"epochs": 1, "batch_size": 16}
-    elif data.task == "binary" and rows > 20_000:
-        run["undersample"] = 0.4
+    else:
+        run["frozen_layers"] = 2  # of six, for three quarters of the time
+        if data.task == "binary" and rows > 20_000:
+            run["undersample"] = 0.4
     return {"minilm": run}
 
 

@@ -20,6 +20,7 @@ from pipeline.scoring.spans import by_row, on_one_line
 class Blend:
     mix: Mix
     decision: Decision
+    folds: int | None = None  # whose models answer; None for all
 
     @property
     def members(self) -> list[str]:
@@ -39,13 +40,13 @@ class Blend:
     def save(self, folder: Path) -> None:
         decision: Any = self.decision
         saved = {"mix": asdict(self.mix), "decision": {type(decision).__name__: asdict(decision)}}
-        write_json(folder / "blend.json", saved)
+        write_json(folder / "blend.json", saved | {"folds": self.folds})
 
     @classmethod
     def load(cls, folder: Path) -> "Blend":
         saved = read_json(folder / "blend.json")
         ((kind, values),) = saved["decision"].items()
-        return cls(Mix.from_json(saved["mix"]), DECISIONS[kind](**values))
+        return cls(Mix.from_json(saved["mix"]), DECISIONS[kind](**values), saved.get("folds"))
 
 
 def save_answers(folder: Path, part: str, answers: Answers) -> None:

@@ -13,6 +13,16 @@ CELLS = 40_000  # answers in one draw, where a metric has to be worked out afres
 def interval(
     metric: Metric, truth: Array, answers: Array, task: Task, groups: Array
 ) -> tuple[float, float]:
+    return bounds(draws(metric, truth, answers, task, groups))
+
+
+def bounds(drawn: Array) -> tuple[float, float]:
+    low, high = np.nanquantile(drawn, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def draws(metric: Metric, truth: Array, answers: Array, task: Task, groups: Array) -> Array:
+    """The score in each draw. The same groups give the same draws, so differences are paired."""
     rng = np.random.default_rng(0)
     group = np.unique(groups, return_inverse=True)[1]
     group = group if group.any() else np.arange(len(group))
@@ -36,5 +46,4 @@ def interval(
         if drawn < count:
             spread = (scores - np.nanmean(scores)) * np.sqrt(drawn / count)
             scores = metric.measure(truth, answers, task) + spread
-    low, high = np.nanquantile(scores, [0.025, 0.975])
-    return float(low), float(high)
+    return scores

@@ -51,7 +51,7 @@ class Fitter:
         if key not in self.fitted:
             kind = decision_for(self.sample.task, self.metric)
             decision = kind.tune(mix(self.sample.scores), self.sample, self.metric)
-            self.fitted[key] = Blend(mix, decision)
+            self.fitted[key] = Blend(mix, decision, self.mixer.settings.folds)
         return self.fitted[key]
 
 

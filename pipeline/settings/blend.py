@@ -14,6 +14,9 @@ class Blending:
     rounds: int = key(20, "Steps of greedy selection.", ge=1, le=1000)
     exclude: tuple[str, ...] = key((), "Runs that are scored but not blended.")
     weights: dict[str, float] | None = key(None, "Your own weights by run, in place of selection.")
+    folds: int | None = key(
+        None, "Answer with the models of only this many folds, for speed. Empty: all.", ge=1
+    )
 
     def __post_init__(self) -> None:
         if self.weights is None:

@@ -21,6 +21,9 @@ class Training:
     choose_epoch: float = key(
         0.0, "Share of training groups set aside to choose the best epoch; 0: the last.", ge=0, lt=1
     )
+    average: float = key(
+        0.0, "End on the mean of the weights over this last share of the steps.", ge=0, lt=1
+    )
     conditional_label: str | None = key(
         None, "Multiclass: the class that conditional cross-entropy sets against the rest."
     )
@@ -46,10 +49,18 @@ class Transformer(Training):
         "linear", "`hidden` adds a layer after pooling; `cnn` convolves and max-pools the tokens."
     )
     crf: bool = key(False, "Spans and substrings: a CRF with learned transitions on top.")
+    sentence_weight: float = key(
+        0.0, "Spans: the weight of a second head that tells if a token's sentence has a span.", ge=0
+    )
+    pretrain_epochs: int = key(0, "Masked-language epochs on the fold's texts, first.", ge=0)
+    layers: int | None = key(None, "Keep only this many of the encoder's lowest layers.", ge=1)
     dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
     encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")
     train_embeddings: bool = key(True, "Train the encoder's word embeddings.")
+    frozen_layers: int = key(0, "Lowest layers that stay as pretrained, with all below them.", ge=0)
     layer_decay: float = key(1.0, "Each layer's rate, relative to the one above.", gt=0, le=1)
     packing: Literal["auto", "always", "never"] = key(
-        "auto", "Pack rows into one fixed shape. `auto`: on a GPU, if the encoder allows it."
+        "auto",
+        "Do without padding, if the encoder allows it. `auto` packs rows into one fixed shape on "
+        "a GPU, and into one line on a CPU. `always`: the fixed shape anywhere.",
     )

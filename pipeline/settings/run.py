@@ -24,6 +24,9 @@ class Run:
     gate_label: str | None = key(None, "Multiclass: the class that is left to the gate.")
     gate_rule: Literal["mean", "or", "and", "majority"] = key("mean", "How several gates vote.")
     gate_threshold: float = key(0.5, "The probability at which a gate opens.", ge=0, le=1)
+    teachers: tuple[str, ...] = key((), "Runs whose blend labels the test rows to train on.")
+    distil: float = key(0.0, "The teachers' share in a training row's target.", ge=0, le=1)
+    teaches: bool = key(False, "Score the run's own training rows too, as `distil` needs.")
     view: Literal["whole", "sentences", "sentence-labels"] = key(
         "whole", "Spans: tag whole texts, tag each sentence, or classify each sentence."
     )
@@ -37,8 +40,13 @@ class Run:
     settings: Any = None  # the entry's other keys, as the model's settings class
 
     @property
-    def parents(self) -> tuple[str, ...]:
+    def feeds(self) -> tuple[str, ...]:
+        """The runs that it needs in order to score a row."""
         return self.inputs + self.gate
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.feeds + self.teachers
 
     @property
     def uses_features(self) -> bool:

@@ -57,7 +57,7 @@ def run(params: Params, name: str) -> None:
         answers = estimate.answers
         save_answers(folder, "train", list(answers) if rows.task.per_character else answers)
         for part in (part for part in prepared.parts if part != "train"):
-            given = {run: scores[run][part] for run in blend.members}
+            given = {run: health.results[run].answered(part, blend.folds) for run in blend.members}
             save_answers(folder, part, blend.answers(prepared.rows(part).unlabelled(), given))
     weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
     print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights}")

@@ -21,7 +21,7 @@ from pipeline.files import (
 from pipeline.jobs.job import Job
 from pipeline.jobs.plan import plan
 from pipeline.params import Params
-from pipeline.results import RunResult
+from pipeline.results import OWN, RunResult
 from pipeline.rows import Prepared, Scores
 
 
@@ -51,17 +51,18 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
     prepared = Prepared(jobs[0].paths.prepared)
     rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
     out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
+    parts = prepared.parts + [OWN] * jobs[0].run.teaches
     by_fold: dict[str, Scores] = {}
     for fold in sorted({job.fold for job in jobs}):
         seeds = [read_arrays(job.scores_file) for job in jobs if job.fold == fold]
-        mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in prepared.parts}
+        mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in parts}
         if not all(np.isfinite(scores).all() for scores in mean.values()):
             raise UserError(
                 f"{jobs[0].name} diverged on fold {fold}: its scores are not all numbers; "
                 "change its settings, or delete the run"
             )
         out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
-        by_fold |= {f"{part}-{fold}": mean[part] for part in others}
+        by_fold |= {f"{part}-{fold}": mean[part] for part in parts if part != "train"}
     means = {p: np.mean([by_fold[f"{p}-{fold}"] for fold in prepared.scored], 0) for p in others}
     write_arrays(result.scores_file, {"train": out_of_fold, **means})
     write_arrays(result.folds_file, by_fold)
@@ -81,7 +82,7 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         notes = read_json(job.about_file)["notes"]
         entries.append(entry | {"seconds": round(job.seconds, 2), "notes": notes})
     first = jobs[0]
-    parents = [parent.scores_file for parent in first.parent_results.values()]
+    parents = [first.parent_results[name].scores_file for name in first.run.feeds]
     freshness.record(result.folder, parents + [first.paths.featurizer] * first.run.uses_features)
     about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
     write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})

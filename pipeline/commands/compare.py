@@ -1,0 +1,54 @@
+"""`foldwise compare`: whether one run, or blend of runs, really beats another."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from pipeline import params
+from pipeline.errors import UserError, nearest
+from pipeline.paths import Paths
+from pipeline.results import RunResult
+from pipeline.rows import Prepared
+from pipeline.scoring.interval import bounds, draws
+from pipeline.scoring.metrics import metric_named
+from pipeline.scoring.nested import Nested, parts_of, validated
+from pipeline.scoring.sample import Sample
+from pipeline.settings.blend import Blending
+
+
+def run(args: Namespace) -> None:
+    settings = params.load()
+    space, runs = settings.competition(args.name).blend.space, settings.runs_of(args.name)
+
+    def named(typed: str) -> str:
+        name = typed if typed in runs else f"{args.name}-{typed}"
+        if name not in runs:
+            raise UserError(f"{args.name} has no run '{typed}'; {nearest(name, runs)}")
+        if not RunResult.of(name, runs[name]).manifest.exists():
+            raise UserError(f"{name} is not trained yet: run `dvc repro train@{name}`")
+        return name
+
+    typed = [args.first, *args.others]
+    blends = [sorted(set(map(named, blend.split("+")))) for blend in typed]
+    prepared = Prepared(Paths(args.name).prepared)
+    train, metric = prepared.rows("train"), metric_named(prepared.task.metric)
+    index, scores = validated(train, prepared.scored), {}
+    for name in sorted(set().union(*blends)):
+        found = RunResult.of(name, runs[name]).scores["train"]
+        if len(found) != train.starts[-1] or np.isnan(found[train.units(index)]).any():
+            raise UserError(f"{name} was trained on other rows or folds: run `dvc repro`")
+        scores[name] = found[train.units(index)]
+    rows = train.take(index)
+    sample, groups = Sample.of(rows, scores), rows.frame["group"].to_numpy()
+    nested = Nested(sample, parts_of(rows), metric, Blending(space=space))
+    estimates = [nested.estimate(blend) for blend in blends]
+    drawn = [draws(metric, sample.truth, e.answers, rows.task, groups) for e in estimates]
+    width = max(map(len, typed))
+    print(f"{typed[0]:<{width}}  {metric.name} {estimates[0].score:.4f}")
+    for label, estimate, own in zip(typed[1:], estimates[1:], drawn[1:], strict=True):
+        change, (low, high) = estimate.score - estimates[0].score, bounds(own - drawn[0])
+        verdict = "better" if change * metric.sign > 0 else "worse"
+        print(
+            f"{label:<{width}}  {metric.name} {estimate.score:.4f}  {change:+.4f} "
+            f"({low:+.4f} to {high:+.4f})  {'within noise' if low <= 0 <= high else verdict}"
+        )

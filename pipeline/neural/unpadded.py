@@ -1,0 +1,82 @@
+"""An encoder on a CPU, where every padded token and every random number costs time.
+
+A batch goes through the encoder as one line of tokens, and only attention parts it into examples.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AttentionInterface
+
+NAME = "foldwise-unpadded"
+STARTS = 2**20  # places in the stored noise at which a mask may begin
+
+
+@cache
+def _noise(share: float, size: int) -> Tensor:
+    """A longer one begins as a shorter one does, so its size never changes a mask."""
+    kept = np.random.default_rng(0).random(size, np.float32) >= share
+    return torch.from_numpy(kept * np.float32(1 / (1 - share)))
+
+
+def _dropped(values: Tensor, share: float) -> Tensor:
+    """Dropout by a random stretch of stored noise. Drawing it anew takes a seventh of a step."""
+    size, start = values.numel(), int(torch.randint(STARTS, ()))
+    noise = _noise(share, 1 << (STARTS + size).bit_length())
+    return values * noise[start : start + size].view(values.shape).to(values.dtype)
+
+
+class _Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return _dropped(input, self.p) if self.training and self.p else input
+
+
+def _attention(
+    module: nn.Module,
+    *tensors: Tensor,
+    shapes: list[tuple[int, int]],
+    scaling: float,
+    dropout: float,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """`tensors` begin with the query, key and value, each (1, heads, tokens, size)."""
+    sizes = [count * length for count, length in shapes]
+    parts = (line.squeeze(0).transpose(0, 1).split(sizes) for line in tensors[:3])
+    mixed = []
+    for shape, *three in zip(shapes, *parts, strict=True):
+        query, key, value = (part.unflatten(0, shape).transpose(1, 2) for part in three)
+        if dropout:
+            heads = _dropped((query * scaling @ key.mT).softmax(-1), dropout) @ value
+        else:
+            heads = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
+        mixed.append(heads.transpose(1, 2).flatten(0, 1))
+    return torch.cat(mixed)[None], None
+
+
+def adapt(body: Any) -> None:
+    """From here on, `body` can only be called through `read`. Its weights stay as they are."""
+    AttentionInterface.register(NAME, _attention)
+    body.set_attn_implementation(NAME)
+    for module in list(body.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, nn.Dropout):
+                setattr(module, name, _Dropout(child.p))
+
+
+def read(body: Any, inputs: dict[str, Tensor], mask: Tensor, first_position: int) -> Tensor:
+    """(examples, tokens, hidden) states of padded inputs. Examples of one length attend at once."""
+    lengths, order = mask.sum(1).sort(stable=True)
+    line, position = mask[order].nonzero(as_tuple=True)
+    place = order[line] * mask.shape[1] + position
+    distinct, counts = lengths.unique_consecutive(return_counts=True)
+    states = body(
+        **{name: values.flatten()[place][None] for name, values in inputs.items()},
+        position_ids=position[None] + first_position,
+        shapes=list(zip(counts.tolist(), distinct.tolist(), strict=True)),
+    )[0].squeeze(0)
+    padded = states.new_zeros(mask.numel(), states.shape[1]).index_copy(0, place, states)
+    return padded.unflatten(0, mask.shape)
