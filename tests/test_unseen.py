@@ -1,14 +1,16 @@
 """Competitions shaped like well-known ones, from `add` to a score, with no flag but the metric."""
 
+import csv
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pipeline.paths import Paths
 from pipeline.scoring.blend import saved_summary
 from tests import workspaces
-from tests.tables import add, enter, prepared, refusal, sentence, table, write
+from tests.tables import add, enter, prepared, read, refusal, sentence, submitted, table, write
 
 ID = {"id": str}
 PAIR = {**ID, "question1": sentence, "question2": lambda i: sentence(i + 999)}
@@ -69,3 +71,47 @@ def test_a_slip_in_the_labels_is_no_new_class(capsys, metric, classes, slip):
     error = refusal(capsys, "add", "in", "--metric", metric)
     assert f"train.csv, row 6: target is '{slip}'" in error
     assert "unknown label" in error
+
+
+def test_tables_of_prompts_beside_the_essays_are_passed_over(capsys):
+    table()
+    for part in ("train", "test"):
+        Path(f"in/{part}.csv").rename(f"in/summaries_{part}.csv")
+        write(f"in/prompts_{part}.csv", [["prompt_id", "prompt_text"], [1, sentence(1)]])
+    data = add("--metric", "f1").data
+    assert (data.train, data.test) == ("summaries_train.csv", "summaries_test.csv")
+    assert "not read: 'prompts_t" in capsys.readouterr().out
+
+
+def test_reviews_with_backslashes_in_files_named_in_camel_case():
+    for name, label in (("labeledTrain", "\t{}"), ("unlabeledTrain", ""), ("test", "")):
+        rows = [f'"{i}_1"\t"a \\"good\\" {sentence(i)}"{label.format(i % 2)}\n' for i in range(20)]
+        write(f"in/{name}Data.tsv", "".join([f"id\treview{label.format('sentiment')}\n", *rows]))
+    write("in/sampleSubmission.csv", '"id","sentiment"\n"0_1",0\n')
+    competition = add("--metric", "auc")
+    assert prepared(competition)["train"].frame["text"][0] == f'a "good" {sentence(0)}'
+    assert submitted(competition, np.zeros((20, 1)))[:2] == [["id", "sentiment"], ["0_1", "0.0"]]
+
+
+def test_a_sample_may_quote_where_train_does_not():
+    table({**ID, "text": lambda i: f'"{sentence(i)}'})
+    for part in ("train", "test"):
+        write(f"in/{part}.csv", "".join("\t".join(row) + "\n" for row in read(f"in/{part}.csv")))
+    write("in/sample_submission.csv", read("in/sample_submission.csv"), quoting=csv.QUOTE_ALL)
+    cells = submitted(add("--metric", "f1", "--no-quotes"), np.zeros(7, int))
+    assert cells[:2] == [["id", "target"], ["40", "0"]]
+
+
+def test_a_few_anchors_are_still_half_of_a_pair():
+    inputs = {**ID, "anchor": lambda i: sentence(i // 5, 1), "target": lambda i: sentence(i, 1)}
+    table(inputs, {"score": lambda i: i % 5 / 4}, {**ID, "score": lambda i: 0})
+    assert add("--metric", "pearson").data.text == ("anchor", "target")
+
+
+def test_two_responses_are_the_pair_and_their_prompt_is_on_the_side(capsys):
+    texts = {name: lambda i: sentence(i, 40) for name in ("response_a", "response_b")}
+    winners = {f"winner_{name}": lambda i, k=k: int(i % 3 == k) for k, name in enumerate("abc")}
+    table({**ID, "prompt": sentence, **texts}, {"model_a": str, **winners}, {**ID, **winners})
+    data = add("--metric", "log-loss").data
+    assert (data.task, data.text, data.side) == ("multiclass", tuple(texts), ("prompt",))
+    assert "'prompt' is a third text" in capsys.readouterr().out

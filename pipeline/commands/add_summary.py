@@ -51,6 +51,8 @@ def summary(
     answers = data.offsets and f"offsets as {data.offsets}"
     if data.layout == "table" and data.task in ("binary", "multiclass", "multilabel"):
         answers = data.submit
+        if data.label_list and data.submit == "label" and len(data.answers) < 2:
+            answers = f"labels listed like {data.label_list}"
     rows = (f"{len(rows):,} {part} ({getattr(data, part)})" for part, rows in parts.items())
     lines = [
         ("layout", data.layout),
@@ -61,6 +63,7 @@ def summary(
         ("text", _listed(data.text)),
         ("side", _listed(data.side)),
         ("target", _listed(data.target)),
+        ("starts at", _listed(filter(None, [data.answer_start]))),
         ("labels", _labels(parts["train"])),
         ("language", "English" if data.english else "not English, or not only"),
         ("metric", competition.metric),

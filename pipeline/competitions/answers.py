@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.competitions import labels, spans
+from pipeline.competitions import label_lists, labels, spans
 from pipeline.competitions.table import Table
 from pipeline.errors import UserError
-from pipeline.rows import Answers, Index, Rows, Task
+from pipeline.rows import Answers, Index, Rows, Scores, Task
 from pipeline.settings.competition import Data
 
 
@@ -17,14 +17,14 @@ class AnswerColumns:
     def __init__(self, data: Data, task: Task) -> None:
         self.data, self.task = data, task
         self.classes = task.kind in ("binary", "multiclass")
-        per_class = task.kind == "multiclass" and data.submit == "probability"
+        per_class = (task.kind == "multiclass" or data.label_list) and data.submit == "probability"
         self.names = data.answers or (data.labels if per_class else data.target)
 
     def rules(self) -> list[tuple[bool, str]]:
         """What may be wrong between the keys, and the fix."""
         data, kind = self.data, self.task.kind
         widths = {len(data.target)}
-        if self.classes:
+        if self.classes or data.label_list:
             widths = {1, len(data.labels)}
         elif self.task.per_character:
             widths = {2 if data.offsets in ("columns", "rows") else 1}
@@ -35,10 +35,20 @@ class AnswerColumns:
                 kind == "substring" and data.offsets not in (None, "columns"),
                 "a substring is one span: set `data.offsets` to columns, or delete it",
             ),
+            (
+                bool(data.label_list) and (kind != "multilabel" or len(set(data.labels)) < 2),
+                "`data.label_list` needs `task: multilabel` and two or more `data.labels`",
+            ),
+            (
+                data.soft
+                and kind not in ("binary", "multilabel")
+                and (kind != "multiclass" or len(data.target) == 1),
+                "`data.soft` needs a binary task, or a target column for each class or label",
+            ),
             (len(data.target) not in widths, f"`data.target` must name {counts} column(s)"),
             (len(self.names) not in widths, f"`data.answers` must name {counts} column(s)"),
             (
-                kind == "multiclass" and data.submit == "probability" and len(self.names) == 1,
+                data.submit == "probability" and len(self.names) == 1 < self.task.width,
                 "probabilities need a column for each class: use --submit label (`data.submit`)",
             ),
         ]
@@ -74,6 +84,8 @@ class AnswerColumns:
             answers = np.column_stack([1 - answers, answers])
         if self.data.submit == "probability":
             return list(answers[:, -len(self.names) :].astype(np.float32).T)
+        if self.data.label_list and len(self.names) == 1:
+            return [label_lists.spell(answers, self.task.labels, self.data.label_list)]
         if not self.classes:
             return list((answers >= 0.5).astype(np.int8).T)
         best = answers.argmax(axis=1)
@@ -81,13 +93,23 @@ class AnswerColumns:
             return [np.array(self.task.labels, object)[best].tolist()]
         return [(best == i).astype(np.int8) for i in range(len(self.names))]
 
+    def targets(self, table: Table, names: Sequence[str], soft: bool = False) -> Scores:
+        if self.data.label_list and len(names) == 1:
+            return label_lists.targets(table, names[0], self.data.label_list, self.task)
+        return (labels.rounded if soft else labels.targets)(table, names, self.task)
+
     def spans(self, table: Table, names: Sequence[str], frame: pd.DataFrame) -> list[Index]:
         """Spans from a table with one row for each row of `frame`."""
         if self.data.offsets == "columns":
             return spans.from_rows(table, names, np.arange(len(table)), frame)
         if self.data.offsets:
             return spans.from_cells(table, names[0], self.data.offsets, frame)
-        found = [spans.locate(*pair) for pair in zip(frame["text"], table[names[0]], strict=True)]
+        near = np.full(len(table), -1)
+        if (start := self.data.answer_start) and table.find(start):
+            at = np.flatnonzero(table.stripped(start) != "")
+            near[at] = table.take(at).integers(start)
+        cells = zip(frame["text"], table[names[0]], near.tolist(), strict=True)
+        found = [spans.locate(*row) for row in cells]
         fix = f"which is not a part of its {self.data.text[0]}: correct it or delete the row"
         table.refuse([pairs is None for pairs in found], names[0], fix)
         return [pairs for pairs in found if pairs is not None]
@@ -107,7 +129,7 @@ class AnswerColumns:
         if self.task.kind == "regression":
             return labels.number_columns(table, self.names)
         if self.data.submit == "label":
-            y = labels.targets(table, self.names, self.task)
+            y = self.targets(table, self.names)
             if not self.classes:
                 return y
             return y[:, 0].astype(np.int64) if self.task.kind == "binary" else y.argmax(axis=1)

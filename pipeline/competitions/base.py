@@ -16,7 +16,8 @@ class Layout(ABC):
         # Submissions are UTF-8 with the usual quoting, however the source was saved.
         self.submission_data = replace(data, encoding="utf-8", delimiter=None, quotes=True)
         self.source = Path(competition.source)
-        labels = data.labels if data.task in ("binary", "multiclass") else data.target
+        named = data.task in ("binary", "multiclass") or data.label_list
+        labels = data.labels if named else data.target
         labels = () if data.task in ("spans", "substring") else labels
         self.task = Task(data.task, competition.metric, labels, len(data.text) == 2, data.english)
 

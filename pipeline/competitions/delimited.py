@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -82,15 +82,32 @@ def _file_shape(path: Path, head: list[str], data: Data, expected: Collection[st
     return best
 
 
+def _quoting(head: list[str], shape: Shape, data: Data) -> tuple[Data, str | None]:
+    """How this file quotes, and the backslash if it writes a quotation mark as \\"."""
+
+    def stray(escape: str | None) -> bool:
+        try:
+            list(_reader(head, shape.delimiter, data, strict=True, escapechar=escape))
+        except csv.Error as error:
+            return "expected after" in str(error)
+        return False
+
+    # `quotes: false` is for all files, and a sample submission may quote although they do not.
+    if data.quotes is False and head and re.fullmatch(r'("\w+"\W?)+\s*', head[0]):
+        data = replace(data, quotes=None)
+    escaped = any('\\"' in line for line in head) and stray(None) and not stray("\\")
+    return data, "\\" if escaped else None
+
+
 def records(
     path: Path, lines: Iterator[str], data: Data, expected: Collection[str]
 ) -> Iterator[Record]:
     """The header, then every row that is not blank, each as wide as the header."""
     head = list(islice(lines, 1000))
     shape = _file_shape(path, head, data, expected)
-    reader = _reader(
-        chain(head, lines), shape.delimiter, data, strict=True, skipinitialspace=shape.padded
-    )
+    data, escape = _quoting(head, shape, data)
+    options = {"strict": True, "skipinitialspace": shape.padded, "escapechar": escape}
+    reader = _reader(chain(head, lines), shape.delimiter, data, **options)
     row = end = width = 0
     try:
         for row, cells in enumerate(reader, 1):

@@ -61,7 +61,10 @@ class Look:
         return self.words * self.filled * self.wordy * min(1, max(self.distinct / 20, self.varied))
 
     def pairs_with(self, main: "Look") -> bool:
-        return self.filled > 0.8 and self.prose >= min(4, max(1.5, 0.4 * main.prose))
+        # Of two short phrases, one may repeat as often as a category does.
+        phrases = main.words < 4 and self.wordy and self.distinct >= 8
+        length = self.words if phrases else self.prose
+        return self.filled > 0.8 and length >= min(4, max(1.5, 0.4 * main.prose))
 
 
 def splits(train: Table, test: Table, name: str) -> bool:

@@ -116,13 +116,21 @@ class Roles:
             return pair
         if len(asked) > 1:  # a column for each class
             if len(there := list(filter(table.find, asked))) > len(asked) / 2:
-                table.named(next(name for name in asked if name not in there))
+                lost = next(name for name in asked if name not in there)
+                raise UserError(
+                    f"{table.path}: the header row has no column {shown(lost)}, which the sample "
+                    "asks for; add it, or name the targets with --target"
+                )
             few = {n: list(table.stripped(n).unique()[: 2 * len(asked)]) for n in own}
             own = [n for n in own if any(class_columns(few[n], asked))] or own
         elif not asked and own and all((yes_or_no(table[name]) >= 0).all() for name in own):
             return own
         if own:
             own = [name for name in own if re.fullmatch(TARGET_NAMES, folded(name))] or own
+            # Beside `rating` and the like. In words, `target` may be whom a text is about.
+            plain = [name for name in own if folded(name) in ("target", "label")]
+            if len(plain) == 1 and not Look.of(table, plain[0]).wordy:
+                own = plain
         else:  # the test file has its labels too
             names = "(target|label)s?" if asked else TARGET_NAMES
             own = [name for name in self.shared if re.fullmatch(names, folded(name))]
@@ -206,6 +214,8 @@ class Roles:
                 self.notes.append(f"{shown(name)} is left out: {why}")
             else:
                 side.append(name)
+                if Look.of(self.train, name).prose >= 8 and len(text) == 2:
+                    self.notes.append(f"{shown(name)} is a third text; --text chooses the pair")
         if only := [n for n in self.train.columns if n not in (*self.shared, *self.target)]:
             self.notes.append(f"only in train, so no feature: {shown(', '.join(only))}")
         taken = (self.ids[0], *map(self.test.find, self.train.columns))

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.competitions import guess_columns as columns
+from pipeline.competitions import guess_lists
 from pipeline.competitions import guess_task as tasks
 from pipeline.competitions.guess_columns import Look
 from pipeline.competitions.guess_roles import Keys, Roles
@@ -26,9 +27,57 @@ class TableGuess(Roles):
         return METRICS["f1"] if quora else None
 
     @cached_property
+    def soft(self) -> bool:
+        """Whether the targets are shares, and the metric needs classes."""
+        metric, table, one = self.metric, self.labelled, len(self.target) == 1
+        if "soft" in self.given:
+            return bool(self.given["soft"])
+        if not metric or "binary" not in metric.tasks or "regression" in metric.tasks:
+            return False
+        if "labels" in self.given or self.given.get("task") == "regression":
+            return False
+        if one and (len(self.asked) > 2 or self.given.get("task") == "multiclass"):
+            return False
+        graded = one and metric.wants == "label" and "multiclass" in metric.tasks
+        if graded and table[self.target[0]].nunique() <= 20 and "task" not in self.given:
+            return False  # 0, 0.5 and 1 are three classes
+        if not tasks.are_shares(table, self.target):
+            return False
+        if metric.name == "log-loss":  # rounding would make the answers too sure of themselves
+            raise UserError(
+                f"{table.path}: {shown(', '.join(self.target))} holds shares. If log-loss is taken "
+                "against rounded labels, pass --soft; if against the shares, pass --metric rmse, "
+                "which asks for the same answers"
+            )
+        return True
+
+    @cached_property
+    def label_list(self) -> str | None:
+        if "label_list" in self.given or len(self.target) > 1 or self.soft:
+            return self.given.get("label_list")
+        told = self.given.get("task") == "multilabel"
+        # Lists of numbers also pass for numbers or offsets, which a metric of labels rules out.
+        labelling = self.metric and "multilabel" in self.metric.tasks
+        kinds = ("multiclass", "regression", "spans") if labelling else ("multiclass",)
+        if not told and (self.given.keys() & {"task", "labels"} or self._plain_kind not in kinds):
+            return None
+        return guess_lists.form_of(self.labelled, self.target[0], self.inputs, told)
+
+    @cached_property
     def kind(self) -> str:
         if "task" in self.given:
             return str(self.given["task"])
+        if self.soft and len(self.target) == 1:
+            return "binary"
+        if self.soft:
+            sums = sum(self.labelled.numbers(name) for name in self.target)
+            whole = np.mean(np.abs(sums - 1) < 0.02) > 0.95
+            suits = not self.metric or "multiclass" in self.metric.tasks
+            return "multiclass" if whole and suits else "multilabel"
+        return "multilabel" if self.label_list else self._plain_kind
+
+    @cached_property
+    def _plain_kind(self) -> str:
         if "labels" in self.given and len(self.target) == 1:
             binary = self.metric is None or "binary" in self.metric.tasks
             return "binary" if binary and len(self.given["labels"]) == 2 else "multiclass"
@@ -66,7 +115,7 @@ class TableGuess(Roles):
         name, asked, table = self.target[0], self.asked, self.labelled
         if len(self.target) > 1:
             return {"labels": self.given.get("labels", self.target)}
-        if not (found := self.given.get("labels")):
+        if not (found := self.given.get("labels", self.soft and ["0", "1"])):
             counts = tasks.classes_in(table, name)
             if len(counts) < 2:
                 raise UserError(f"{table.path}: {shown(name)} has no two classes; check --target")
@@ -91,10 +140,25 @@ class TableGuess(Roles):
         if "answers" in self.given and len(asked) == len(found):
             return {"labels": found, "answers": asked}
         cells = table.stripped(name)
-        table.refuse((class_numbers(cells, named) < 0) & np.asarray(cells != ""), name, fix)
+        if not self.soft:
+            table.refuse((class_numbers(cells, named) < 0) & np.asarray(cells != ""), name, fix)
         order = found if sorted(found) == sorted(named) and self.kind == "binary" else named
         task = "multiclass" if len(order) > 2 else self.kind
         return {"task": task, "labels": order, "answers": [asked[named.index(c)] for c in order]}
+
+    def _listed(self, form: str) -> Keys:
+        """`labels` of a column of lists: those that it has, or the sample's columns."""
+        asked = self.asked
+        found = self.given.get("labels") or guess_lists.labels_in(
+            self.labelled, self.target[0], form
+        )
+        if len(asked) > 1:
+            found = [
+                label or c for label, c in zip(class_columns(found, asked), asked, strict=True)
+            ]
+        elif self.sample and "label_list" not in self.given:
+            form = guess_lists.as_submitted(self.sample, asked[0], found, form)
+        return {"label_list": form, "labels": found}
 
     def _submit(self) -> str:
         if "submit" in self.given:
@@ -104,7 +168,8 @@ class TableGuess(Roles):
             return "probability" if wanted else "label"
         cells = self.sample.stripped(self.asked[0])
         numbers = tasks.numeric(cells[cells != ""])
-        if np.isnan(numbers).any() or (self.kind == "multiclass" and len(self.asked) == 1):
+        several = self.kind == "multiclass" or self.label_list
+        if np.isnan(numbers).any() or (several and len(self.asked) == 1):
             return "label"
         return "probability" if wanted or (len(self.asked) > 1 and (numbers % 1).any()) else "label"
 
@@ -140,10 +205,20 @@ class TableGuess(Roles):
             data["offsets"] = self._offsets()
             for key in ("target", "answers"):
                 data[key] = tasks.offset_columns(data[key]) or data[key]
+            if self.kind == "substring" and not data["offsets"] and self.labelled is self.train:
+                own = [name for name in self.train.columns if name not in (*text, *side)]
+                start = tasks.start_column(self.train, text[0], self.target[0], own)
+                data["answer_start"] = self.given.get("answer_start", start)
         elif self.kind != "regression":
             data["submit"] = self._submit()
             if self.kind != "multilabel":
                 data |= self._classes(data["submit"])
+            elif self.label_list:
+                data |= self._listed(self.label_list)
+        if self.soft:
+            data["soft"] = True
+            how = "the largest is the class" if self.kind == "multiclass" else "0.5 or more is 1"
+            self.notes.append(f"the targets are shares: {how}")
         both = (self.train, self.test)
         texts = [cell for table in both for name in text for cell in columns.spread(table[name])]
         marks = {

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from pipeline.competitions import labels, limits, spans
 from pipeline.competitions.guess_columns import spread
-from pipeline.competitions.table import Table, decimal_mark, folded, shown, to_numbers, with_points
+from pipeline.competitions.table import (
+    Table,
+    decimal_mark,
+    folded,
+    shown,
+    strings,
+    to_numbers,
+    with_points,
+)
 from pipeline.errors import UserError
 from pipeline.scoring.definition import Metric
 
@@ -79,6 +87,28 @@ def kind_of(
         if not np.isnan(numeric(cells)).all():
             kinds.append("regression")
     return next((kind for kind in kinds if metric and kind in metric.tasks), kinds[0])
+
+
+def are_shares(table: Table, target: Sequence[str]) -> bool:
+    """Whether the targets lie from 0 to 1, and too many lie between for that to be a slip."""
+    values = np.column_stack([numeric(table.stripped(name)) for name in target])
+    inside = ((values >= 0) & (values <= 1)).mean() > 0.95
+    return bool(inside and (values % 1 > 0).any(axis=1).mean() > 0.05)
+
+
+def start_column(table: Table, text: str, answer: str, names: Sequence[str]) -> str | None:
+    """The column that says where in its text most answers start."""
+    texts, answers = spread(table[text]), spread(table.stripped(answer))
+    for name in names:
+        starts = to_numbers(strings(spread(table.stripped(name))))
+        hits = [
+            0 <= at < len(whole) and part in whole[max(int(at) - 2, 0) : int(at) + len(part) + 2]
+            for whole, part, at in zip(texts, answers, starts, strict=True)
+            if part
+        ]
+        if re.search("start|begin|offset", folded(name)) and sum(hits) > len(hits) / 2:
+            return name
+    return None
 
 
 def spelling(table: Table, name: str) -> str:

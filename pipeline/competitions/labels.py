@@ -70,12 +70,16 @@ def probabilities(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
     return scores
 
 
-def one_hot(numbers: NDArray[Any], task: Task) -> Scores:
-    if len(numbers) * task.width > limits.TARGETS:
+def check_size(rows: int, task: Task) -> None:
+    if rows * task.width > limits.TARGETS:
         raise UserError(
-            f"{len(numbers):,} rows by {task.width:,} classes is over the limit of "
+            f"{rows:,} rows by {task.width:,} classes is over the limit of "
             f"{limits.TARGETS:,} scores: use fewer rows, or merge rare classes"
         )
+
+
+def one_hot(numbers: NDArray[Any], task: Task) -> Scores:
+    check_size(len(numbers), task)
     return (numbers[:, None] == np.arange(len(task.labels))[-task.width :]).astype(np.float32)
 
 
@@ -91,6 +95,14 @@ def targets(table: Table, names: Sequence[str], task: Task) -> Scores:
         listed = shown(", ".join(names))
         raise table.error(int(bad.argmax()), f"exactly one of {listed} must be 1: correct the row")
     return one_hot(marks.argmax(axis=1), task)
+
+
+def rounded(table: Table, names: Sequence[str], task: Task) -> Scores:
+    """Targets from shares, such as that of the raters who said yes."""
+    shares = probabilities(table, names)
+    if task.kind == "multilabel" or len(names) == 1:
+        return (shares >= 0.5).astype(np.float32)
+    return one_hot(shares.argmax(axis=1), task)
 
 
 def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | None]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from pipeline.competitions import fnc, propaganda
 from pipeline.competitions.guess_roles import Keys
 from pipeline.competitions.guess_table import TableGuess
-from pipeline.competitions.reading import FORMS, stem_and_form
+from pipeline.competitions.reading import FORMS, chunks, stem_and_form
 from pipeline.competitions.sources import files_in
+from pipeline.competitions.table import shown
 from pipeline.errors import UserError
 from pipeline.settings.competition import Data
 
@@ -71,7 +72,8 @@ def _table(
     folder: Path, tables: list[Path], metric: str | None, given: Keys, validation: Keys
 ) -> Recognised:
     def words(path: Path) -> set[str]:
-        return set(re.findall(r"[a-z]+", stem_and_form(path)[0]))
+        stem = path.name[: len(stem_and_form(path)[0])]
+        return set(re.findall(r"[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", stem).lower()))
 
     def is_sample(path: Path) -> bool:
         return "submission" in path.name.lower() or words(path) == {"sample"}
@@ -92,35 +94,46 @@ def _table(
     }
     named = {given.get(role) for role in roles} | set(given.get("extra", ()))
     unnamed = [path for path in tables if path.relative_to(folder).as_posix() not in named]
-    files: Keys = {}
-    for role, fits in roles.items():
-        files[role] = given.get(role) or _one_file(folder, role, [p for p in unnamed if fits(p)])
+    told = given.keys() & {"encoding", "delimiter", "quotes", "decimal"}
+    how = Data(task="binary", **{name: given[name] for name in told})
+    files: Keys = dict.fromkeys(roles)
+
+    def belongs(role: str, path: Path) -> bool:
+        """Whether it has the sample's ids, or is named like the test file: `train_essays`."""
+        if role == "test" and files["sample"]:
+            sample, table = (next(chunks(p, how)) for p in (folder / files["sample"], path))
+            return bool(table.find(sample.columns[0]))
+        if role == "train" and files["test"]:
+            own = words(path) - {"train", "labeled", "labelled"}
+            return own == words(Path(files["test"])) - {"test"}
+        return False
+
+    for role in ("sample", "test", "train", "dev", "train_labels"):
+        paths = [path for path in unnamed if roles[role](path)]
+        files[role] = given.get(role) or _one_file(folder, role, paths, belongs)
     for role in ("train", "test"):
         if not files[role]:
             raise UserError(f"{folder} has no {role}.csv: add it, or name the file with --{role}")
-    how = {
-        name: given[name]
-        for name in ("encoding", "delimiter", "quotes", "decimal")
-        if name in given
-    }
-    guess = TableGuess(
-        folder, files, Data(task="binary", **how), {**given, "metric": metric}, validation
-    )
+    guess = TableGuess(folder, files, how, {**given, "metric": metric}, validation)
     tabs = files["sample"] and stem_and_form(Path(files["sample"]))[1] == ".tsv"
     metric, data, validation = guess.keys()
+    read = {stem_and_form(Path(name))[0] for name in filter(None, files.values())}
+    if unread := [path.name for path in unnamed if stem_and_form(path)[0] not in read]:
+        guess.notes.append(f"not read: {shown(', '.join(unread))}")
     return Recognised(metric, data, validation, ".tsv" if tabs else ".csv", tuple(guess.notes))
 
 
-def _one_file(folder: Path, role: str, paths: list[Path]) -> str | None:
+def _one_file(
+    folder: Path, role: str, paths: list[Path], belongs: Callable[[str, Path], bool]
+) -> str | None:
     """The plainest name in the highest folder. A packed copy beside a file does not count."""
     paths = [path for path in paths if path.with_suffix("") not in paths]
     usual = (role, f"{role}_submission")
     ranks = [(stem_and_form(path)[0] not in usual, len(path.parts)) for path in paths]
-    best = [
-        path.relative_to(folder).as_posix()
-        for path, rank in zip(paths, ranks, strict=True)
-        if rank == min(ranks)
-    ]
+    paths = [path for path, rank in zip(paths, ranks, strict=True) if rank == min(ranks)]
+    if len(paths) > 1:
+        paths = [path for path in paths if belongs(role, path)] or paths
+    best = [path.relative_to(folder).as_posix() for path in paths]
     if len(best) > 1 and role in ("train", "test", "sample"):
         raise UserError(
             f"{folder}: both {best[0]} and {best[1]} could be the {role} file; "

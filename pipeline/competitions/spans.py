@@ -91,12 +91,16 @@ def flattened(spans: Sequence[Any]) -> tuple[Index, Index]:
     return owners, np.concatenate([np.empty((0, 2), np.int64), *pairs])
 
 
-def locate(text: str, answer: str) -> Index | None:
-    """Where a substring lies: its first place as whole words, or else its first place."""
+def locate(text: str, answer: str, near: int = -1) -> Index | None:
+    """A substring's place: the nearest to an offset, the first as whole words, or the first."""
     answer = answer if answer in text else answer.strip()
     if not answer:
         return np.empty((0, 2), np.int64)
     first = start = text.find(answer)
+    if near >= 0 and first >= 0:  # published offsets are often out by a character or two
+        around = (text.rfind(answer, 0, near + len(answer)), text.find(answer, near))
+        start = min((at for at in around if at >= 0), key=lambda at: abs(at - near))
+        return np.array([[start, start + len(answer)]])
     while start >= 0:
         end = start + len(answer)
         if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):

@@ -103,7 +103,7 @@ class TableLayout(Layout):
 
     def _targets(self, table: Table, names: Sequence[str], frame: pd.DataFrame) -> Rows:
         if not self.task.per_character:
-            return Rows(self.task, frame, labels.targets(table, names, self.task))
+            return Rows(self.task, frame, self.answers.targets(table, names, self.data.soft))
         return spans.labelled(table.path, self.task, frame, self.answers.spans(table, names, frame))
 
     def read(self) -> dict[str, Rows]:
@@ -122,6 +122,8 @@ class TableLayout(Layout):
             table.refuse_empty(name)
         for name in filter(None, (*data.side, validation.group)):
             table.named(name)
+        if data.answer_start:
+            (answers or table).named(data.answer_start)
         sets = [(table, rows), *(self._labelled(self._table(name)) for name in data.extra)]
         frame = pd.concat([rows.frame for _, rows in sets], ignore_index=True)
         if self.task.pair:
@@ -197,6 +199,7 @@ class TableLayout(Layout):
         if not all(map(table.find, names)) and all(map(table.find, self.data.target)):
             return self._targets(table, self.data.target, frame)
         chance = self.task.kind == "binary" and len(names) == 1 and self.data.submit != "label"
+        chance = chance and not self.data.soft
         if chance and (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
             return Rows(self.task, frame, labels.switches(table, names))
         return self._targets(table, names, frame)

@@ -27,6 +27,13 @@ class Data:
     side: tuple[str, ...] = key((), "Other columns that models may use.")
     target: tuple[str, ...] = key((), "The training columns that hold the right answers.")
     labels: tuple[str, ...] = key((), "The classes; for a binary task, the positive one last.")
+    label_list: str | None = key(
+        None,
+        "How one cell lists several labels, shown with two: `a b`, `a,b`, `['a', 'b']`.",
+        pattern=r"^\W*a[\W_]+b\W*$",
+    )
+    soft: bool = key(False, "Targets are shares: 0.5 or more is 1; of classes, the largest is.")
+    answer_start: str | None = key(None, "A training column with the offset of a substring.")
     offsets: Offsets | None = key(None, "How a table spells character offsets.")
     header: tuple[str, ...] = key((), "The submission's columns, in order.")
     answers: tuple[str, ...] = key((), "Those that hold answers, in the order of `labels`.")
