@@ -8,6 +8,7 @@ import codecs
 import gzip
 import io
 import itertools
+import re
 import shutil
 import sys
 import tempfile
@@ -38,6 +39,7 @@ PUBLISHED = {  # a name is also the member's name in its archive
     **{name: f"{_FASTTEXT}/{name}.vec.zip" for name in ("wiki-news-300d-1M", "crawl-300d-2M")},
 }
 MEMBER = "::"
+LONGEST = 1 << 20  # bytes of the first line, which is the whole file if lines end in CR
 BATCH = 10_000  # lines parsed at once
 
 
@@ -160,13 +162,22 @@ def _lines(source: str, needed: Collection[str] | None) -> Iterator[tuple[int, I
                 file = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
             # A large buffer makes reading lines from an archive several times faster.
             stream = stack.enter_context(io.BufferedReader(file, 1 << 20))  # type: ignore[type-var]
-            first = stream.readline().removeprefix(codecs.BOM_UTF8)
+            first = stream.readline(LONGEST).removeprefix(codecs.BOM_UTF8)
             fields = first.split()
             header = len(fields) == 2 and all(field.isdigit() for field in fields)
             width = int(fields[1]) if header else len(fields) - 1
-            if width < 1 or path.suffix == ".bin":
-                raise InputError(f"{source}: not word vectors as text. Use a .txt or .vec file")
-            numbered = enumerate(itertools.chain([b"" if header else first], stream), 1)
+            first = stream.readline(LONGEST) if header else first
+            if width < 1 or path.suffix.lower() == ".bin" or b"\0" in first:
+                raise InputError(
+                    f"{source}: not word vectors as text. Use a .txt or .vec file in UTF-8"
+                )
+            # Checked here, because the lines of words that are not needed are never looked at.
+            if b"\r" in first.rstrip() or first.count(b" ") < width or b"\t" in first.rstrip():
+                raise InputError(
+                    f"{source}, line {1 + header}: each line must be a word and its values, with "
+                    "spaces between them (no tabs) and LF or CRLF at the end. Save the file so"
+                )
+            numbered = enumerate(itertools.chain([first], stream), 1 + header)
             yield width, _split(source, numbered, width, needed)
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: cannot be read ({error}). Fetch the file again") from error
@@ -184,7 +195,7 @@ def _split(
         if (wanted is not None and word not in heads) or not (line := raw.rstrip()):
             continue
         spaces = line.count(b" ") - width  # glove.840B has words with spaces in them
-        if spaces < 0:
+        if spaces < 0 or (spaces and re.fullmatch(rb"-?\d+\.\d+", line.split(b" ")[spaces])):
             raise InputError(
                 f"{source}, line {number}: {spaces + width} values, where other lines have "
                 f"{width}. The file is cut short or damaged: fetch it again"

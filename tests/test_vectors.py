@@ -76,14 +76,31 @@ def test_coverage_counts_words_and_running_text():
         ("bad.txt", b"", "not word vectors"),
         ("bad.bin", b"1 2\na \x00\x01", "not word vectors as text"),
         ("bad.gz", gzip.compress(LINES)[:-9], "cannot be read"),
+        ("bad.txt", b"a 1.0 2.0\nb 1.0 2.0 3.0\n", "line 2: 3 values"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_files_are_explained(folder, source, content, message):
     if content is not None:
         (folder / source).write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_vectors(source)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a 1 2\rb 3 4\r", "line 1.*LF or CRLF"),
+        (b"a\t1\t2\nb\t3\t4\n", "line 1.*no tabs"),
+        (b"2 2\na\t1 2\nb\t3 4\n", "line 2.*no tabs"),
+        ("a 1 2\nb 3 4\n".encode("utf-16"), "UTF-8"),
+    ],
+    ids=range(4),
+)
+def test_a_file_saved_another_way_does_not_pass_for_one_without_our_words(folder, content, message):
+    (folder / "other.txt").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_vectors("other.txt", {"b"})
 
 
 def test_a_published_name_is_downloaded_once_and_only_whole(folder, monkeypatch):
