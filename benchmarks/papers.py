@@ -115,7 +115,7 @@ class Bench:
             entry["synonyms"] = args.vectors[0] if args.vectors else paper.GLOVE
         if "encoder" in entry and args.encoder:
             entry["encoder"] = args.encoder
-        entry |= args.set.get(entry["model"], {})
+        entry |= args.set.get(entry["model"], {}) | args.set.get(run, {})
         return entry | {"seeds": [first_seed + seed for seed in range(args.seeds)]}
 
     def jobs(self, line: Line, learn: bool) -> list[Job]:
@@ -195,7 +195,7 @@ def main(words: list[str] | None = None) -> None:
     )
     add("--vectors", type=_source, action="append", help="in place of the paper's; may repeat")
     add("--encoder", type=_source, help="one encoder in place of all the paper's")
-    add("--set", type=json.loads, default={}, help='keys by model: {"transformer": {"epochs": 3}}')
+    add("--set", type=json.loads, default={}, help='keys by model or run: {"bimpm": {"epochs": 3}}')
     add("--seeds", type=int, default=1, help="repeats of each row")
     add("--rows", type=int, help="keep only this many training rows, for a quick try")
     add("--only", default="", help="train only rows whose label has this pattern; '^$': none")

@@ -3,6 +3,7 @@
 Each distinct body is indexed once, and every headline that is paired with it looks there.
 """
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -14,7 +15,6 @@ from features.arrays import (
     Columns,
     Ints,
     Keys,
-    members,
     ratio,
     reduce_pieces,
     row_sums,
@@ -97,37 +97,39 @@ def matches(pairs: Ints, symbols: Ints, sizes: Ints, limits: Ints, n: int) -> In
 def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
     """A line per pair of texts. Texts count as their lower-case words with single spaces."""
     words = tokens.lower.where(tokens.matching(WORD)[tokens.ids])
-    widths = lengths(words.words) + 1
-    spaced = reduce_pieces(np.add, widths[words.ids], words.sizes)
-    ends = np.cumsum(widths[words.ids]) - 1 - np.repeat(offsets(spaced)[:-1], words.sizes)
-    within = (ends[:, None] <= np.array([REGIONS["body"], REGIONS["first 255"]])).astype(np.int64)
-    keep = ~words.words.is_in(STOP).to_numpy()[words.ids]
-    content = words.where(keep)
-    characters = code_points(words.words + " ")[members(widths, words.ids)]
-    characters = np.delete(
-        characters, offsets(spaced)[1:][spaced > 0] - 1
-    )  # each text's last space
-
-    of_words = words.ids, words.sizes, reduce_pieces(np.add, within, words.sizes)
-    of_content = content.ids, content.sizes, reduce_pieces(np.add, within[keep], content.sizes)
-    limits = np.tile(list(REGIONS.values()), (len(spaced), 1))
-    of_characters = characters, np.maximum(spaced - 1, 0), limits
-    searches = {
-        "words": (*of_words, 1),
-        **{f"{n}-words": (*of_words, n) for n in WORD_GRAMS},
-        "content words": (*of_content, 1),
-        **{f"{n}-characters": (*of_characters, n) for n in CHARACTER_GRAMS},
-    }
-    order = np.argsort(right, kind="stable")
-    pairs = np.column_stack([order, left[order], right[order]])
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        counts = {what: pool.submit(matches, pairs, *search) for what, search in searches.items()}
-        others = _word_features(words, left, right)
+        others = pool.submit(_word_features, words, left, right)
+        order = np.argsort(right, kind="stable")
+        pairs = np.column_stack([order, left[order], right[order]])
+        counts = {what: pool.submit(matches, pairs, *search) for what, search in _searches(words)}
     return {
         f"{what} in {region}": found
         for what, result in counts.items()
         for region, found in zip(REGIONS, result.result().T, strict=False)
-    } | others
+    } | others.result()
+
+
+def _searches(words: Tokens) -> Iterator[tuple[str, tuple[Ints, Ints, Ints, int]]]:
+    """What `matches` takes. One at a time, so that each starts while the next is made."""
+    widths = (lengths(words.words) + 1)[words.ids]
+    spaced = reduce_pieces(np.add, widths, words.sizes)
+    ends = np.cumsum(widths) - 1 - np.repeat(offsets(spaced)[:-1], words.sizes)
+
+    def of_words(some: Tokens, ends: Ints) -> tuple[Ints, Ints, Ints]:
+        early = reduce_pieces(np.add, (ends <= REGIONS["first 255"]).astype(np.int64), some.sizes)
+        return some.ids, some.sizes, np.column_stack([some.sizes, early])
+
+    every = of_words(words, ends)
+    yield "words", (*every, 1)
+    for n in WORD_GRAMS:
+        yield f"{n}-words", (*every, n)
+    keep = ~words.words.is_in(STOP).to_numpy()[words.ids]
+    yield "content words", (*of_words(words.where(keep), ends[keep]), 1)
+    characters = code_points((words.words + " ").gather(words.ids))
+    characters = np.delete(characters, offsets(spaced)[1:][spaced > 0] - 1)  # texts' last spaces
+    limits = np.tile(list(REGIONS.values()), (len(spaced), 1))
+    for n in CHARACTER_GRAMS:
+        yield f"{n}-characters", (characters, np.maximum(spaced - 1, 0), limits, n)
 
 
 def _word_features(words: Tokens, left: Ints, right: Ints) -> Columns:

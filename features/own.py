@@ -1,6 +1,7 @@
 """Runs the functions of `features/custom.py`, and checks what they return."""
 
 import inspect
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from features.arrays import Columns, Floats
 from features.errors import InputError
 
 PROBES = 5  # rows that are also computed alone
+_ONE_AT_A_TIME = threading.Lock()  # folds run in threads, which a user's function need not expect
 
 
 def custom_features(frame: pd.DataFrame) -> Columns:
@@ -39,7 +41,8 @@ def _error(function: Callable[..., Any], problem: str) -> InputError:
 
 def _call(function: Callable[..., Any], frame: pd.DataFrame) -> Floats | None:
     try:
-        result = function(frame.copy())
+        with _ONE_AT_A_TIME:
+            result = function(frame.copy())
     except Exception as error:
         raise _error(
             function, f"it raised {error!r}; its frame has the columns {', '.join(frame.columns)}"

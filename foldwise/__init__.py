@@ -4,6 +4,7 @@ Inside a workspace that is the workspace's own copy, which its owner may have ed
 Anywhere else it is the installed release.
 """
 
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -25,5 +26,9 @@ def main() -> int:
     )
     from_release = sys.argv[1:2] in (["init"], ["upgrade"])
     sys.path.insert(0, str(release() if from_release else next(workspaces, release())))
+    # Each stage is a short process, which would spend a tenth of itself looking for garbage
+    # among the objects that its libraries make, while they load and when it ends.
+    gc.set_threshold(100_000)
     status: int = importlib.import_module("pipeline.cli").main()
+    gc.freeze()
     return status

@@ -15,6 +15,7 @@ from features.pieces import offsets, ranges
 from features.side import SideColumn
 from features.style import style_features
 from features.tokens import PlacedTokens, Tokens, distinct_texts
+from pipeline import threads
 from pipeline.files import read_arrays, read_json, write_arrays, write_json
 from pipeline.rows import SIDE, Features, Index, Rows, Task
 
@@ -51,7 +52,7 @@ class Featurizer:
         batches = np.split(np.arange(len(rows)), cuts)
         return _joined([self._describe(rows.frame.iloc[batch]) for batch in batches], batches)
 
-    def held_out(self, rows: Rows) -> Features:
+    def held_out(self, rows: Rows, at_once: int = 1) -> Features:
         """Features of training rows, each fold's by a lexicon that has not seen the fold.
 
         New rows bring unseen words and topics. Trees must meet those in training too, or they
@@ -59,12 +60,13 @@ class Featurizer:
         """
         folds = sorted(rows.frame["fold"].unique())
         batches = [rows.validated_in(fold) for fold in folds]
-        parts = []
-        for fold, batch in zip(folds, batches, strict=True):
+
+        def of_fold(fold: int) -> Features:
             lexicon = self.lexicon if fold < 0 else _lexicon(rows, rows.trained_in(fold))
-            part = Rows(rows.task, rows.frame.iloc[batch])
-            parts.append(replace(self, lexicon=lexicon).transform(part))
-        return _joined(parts, batches)
+            part = Rows(rows.task, rows.frame.iloc[rows.validated_in(fold)])
+            return replace(self, lexicon=lexicon).transform(part)
+
+        return _joined(threads.each(of_fold, folds, at_once), batches)
 
     def _describe(self, frame: pd.DataFrame) -> Features:
         frame = frame.reset_index(drop=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline import cli, params
+from pipeline import cli, params, threads
 from pipeline.jobs import code, gates, resampling, workers
 from pipeline.jobs.job import load_plan, save_plan
 from pipeline.jobs.plan import plan
@@ -249,3 +249,15 @@ def test_the_model_in_the_manual_trains():
         document["runs"]["q-own"] |= {"model": "average", "shrink": 1}
     shell(".", "foldwise", "stage", "train", "q-own")
     np.testing.assert_allclose(scores.scores["test"], 0.5)
+
+
+@pytest.mark.parametrize("sample", ["toy-questions", "toy-stance"])
+def test_folds_in_threads_give_the_same_bytes_as_in_turn(sample, monkeypatch):
+    add(SAMPLES / sample, "c")
+    made = []
+    for count in (1, 2):
+        shutil.rmtree("work", ignore_errors=True)
+        monkeypatch.setattr(threads, "count_for", lambda prepared, count=count: count)
+        repro("c", stages=())
+        made.append([result(run).scores_file.read_bytes() for run in params.load().runs])
+    assert made[0] == made[1]

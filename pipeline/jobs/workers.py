@@ -1,4 +1,4 @@
-"""Doing a list of jobs on this machine: in turn, or with several GPUs one job on each.
+"""Doing a list of jobs on this machine: in turn, in threads, or one on each GPU.
 
 `python -m pipeline.jobs.workers PLAN` does the jobs of a saved plan, and needs no DVC.
 """
@@ -12,6 +12,7 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pipeline import threads
 from pipeline.errors import UserError
 from pipeline.jobs.execute import execute
 from pipeline.jobs.job import Job, load_plan, save_plan
@@ -30,9 +31,22 @@ def gpus() -> list[str]:
 
 def train(jobs: list[Job]) -> None:
     waiting = [job for job in jobs if not job.done]
-    if len(waiting) > 1 and MODELS[waiting[0].run.model].notebook and len(devices := gpus()) > 1:
+    entry = MODELS[waiting[0].run.model] if len(waiting) > 1 else None
+    if entry and entry.notebook and len(devices := gpus()) > 1:
         _spread(deque(waiting), devices)
-        return
+    elif entry and entry.threads:
+        entry.model_class()  # its libraries must be loaded for their threads to be limited
+        threads.each(_announced, waiting, threads.count_for(waiting[0].paths.prepared))
+    else:
+        _in_turn(waiting)
+
+
+def _announced(job: Job) -> None:
+    print(f"{job}\n", end="", flush=True)  # in one write, as other threads print too
+    execute(job)
+
+
+def _in_turn(waiting: list[Job]) -> None:
     started = time.monotonic()
     for number, job in enumerate(waiting):
         left = (time.monotonic() - started) / max(number, 1) * (len(waiting) - number)
@@ -57,10 +71,10 @@ def _spread(waiting: deque[Job], devices: list[str]) -> None:
             waiting.clear()  # after a failure or Ctrl-C, start no more
 
 
-def _in_process_of_its_own(job: Job, device: str, threads: int) -> None:
+def _in_process_of_its_own(job: Job, device: str, cores: int) -> None:
     environment = os.environ | {
         "CUDA_VISIBLE_DEVICES": device,
-        "OMP_NUM_THREADS": str(threads),
+        "OMP_NUM_THREADS": str(cores),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -20,6 +20,7 @@ class Entry:
     tasks: tuple[str, ...] = ANY_TASK
     pairs_only: bool = False
     stacks: bool = False  # whether it reads `Rows.inputs`
+    threads: bool = False  # whether its jobs may run side by side in one process
 
     @property
     def module(self) -> str:
@@ -33,9 +34,9 @@ class Entry:
 
 
 MODELS = {
-    "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True),
+    "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True, threads=True),
     "imported": Entry("imported:ImportedModel", "settings.imported:Imported", tasks=ROW_TASKS),
-    "linear": Entry("linear:LinearModel", "settings.classic:Linear"),
+    "linear": Entry("linear:LinearModel", "settings.classic:Linear", threads=True),
     "transformer": Entry(
         "transformer:TransformerModel", "settings.neural:Transformer", "transformer"
     ),

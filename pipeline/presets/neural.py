@@ -23,8 +23,8 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         "model": "transformer",
         "encoder": MINILM if data.english else MULTILINGUAL_MINILM,
         "learning_rate": 1e-4,
-        "epochs": 2 if rows > 5000 else 3,
-        "batch_size": 32 if rows > 5000 else 16,
+        "epochs": 2 if rows > 1000 else 3,
+        "batch_size": 32 if rows > 5000 else 8,
         "max_length": 128 if rows > 5000 else 256,
         "train_embeddings": False,  # over half of MiniLM's weights, and a seventh of a CPU's step
     }

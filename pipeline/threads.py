@@ -1,0 +1,30 @@
+"""Folds side by side in threads. LightGBM, SciPy, Arrow and Polars work outside Python's lock."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow
+from threadpoolctl import threadpool_limits
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+# Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
+BYTES = 150_000_000
+
+
+def count_for(prepared: Path) -> int:
+    """More threads than cores, so that the last folds do not leave a core idle."""
+    size = sum(file.stat().st_size for file in prepared.glob("train.*"))
+    return max(1, min(2 * pyarrow.cpu_count() - 1, BYTES // size))
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    threads = min(threads, len(items))
+    if threads < 2:
+        return list(map(work, items))
+    share = max(1, pyarrow.cpu_count() // threads)  # OpenMP's limit holds for one thread
+    limit = partial(threadpool_limits, share, "openmp")
+    with ThreadPoolExecutor(threads, initializer=limit) as pool:
+        return list(pool.map(work, items))
