@@ -13,9 +13,9 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from benchmarks.grown import ROWS as QUORA_ROWS
+from benchmarks.grown import splice
 from benchmarks.harness import Row, Setup
-from benchmarks.scale import ROWS as QUORA_ROWS
-from benchmarks.scale import splice
 from benchmarks.workspaces import prepared
 from features import wordlists
 from pipeline.models import MODELS

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from benchmarks.grown import splice
 from benchmarks.harness import Row, Setup
-from benchmarks.scale import splice
 from benchmarks.workspaces import ARCHIVES, prepared
 from features.cues import BASELINE_REFUTING, STOP
 from features.lexicon import ENDING

@@ -60,13 +60,6 @@ def members(sizes: Ints, chosen: Ints) -> Ints:
     return ranges(offsets(sizes)[chosen], sizes[chosen])
 
 
-def reduce_pieces(how: np.ufunc, values: NDArray[Any], sizes: Ints) -> NDArray[Any]:
-    """`np.add` or `np.maximum`, say, over each piece; zero for an empty one."""
-    result = np.zeros((len(sizes), *values.shape[1:]), values.dtype)
-    result[sizes > 0] = how.reduceat(values, offsets(sizes)[:-1][sizes > 0], dtype=values.dtype)
-    return result
-
-
 def ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
     """A quotient that is zero where there is nothing to divide by."""
     return np.asarray(above / np.where(below == 0, np.inf, below), np.float32)

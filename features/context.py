@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from features.arrays import Columns, Floats, Ints, Keys, mix, positions, ratio, reduce_pieces
+from features.arrays import Columns, Floats, Ints, Keys, mix, positions, ratio
 from features.lexicon import Lexicon, stemmed, stems_of
+from features.pieces import reduce_pieces
 from features.style import MARKS, SHAPES, WORD, cue_flags
 from features.tokens import PlacedTokens, Tokens, keys_of
 

@@ -16,13 +16,12 @@ from features.arrays import (
     Ints,
     Keys,
     ratio,
-    reduce_pieces,
     row_sums,
     values_under,
 )
 from features.cues import BASELINE_REFUTING, STOP
 from features.lexicon import stemmed
-from features.pieces import offsets
+from features.pieces import offsets, reduce_pieces
 from features.style import WORD
 from features.tokens import Tokens, code_points, keys_of, lengths
 

@@ -9,14 +9,13 @@ from features.arrays import (
     family,
     members,
     ratio,
-    reduce_pieces,
     row_sums,
     values_under,
 )
 from features.cues import STOP
 from features.lexicon import Lexicon, stemmed, weighted
 from features.overlap import CHARACTER_GRAMS, baseline_features
-from features.pieces import offsets
+from features.pieces import offsets, reduce_pieces
 from features.style import MARKS, SHAPES, WORD, cue_flags, style_features
 from features.tokens import PlacedTokens, Tokens, lengths
 

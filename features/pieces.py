@@ -16,3 +16,10 @@ def ranges(starts: NDArray[Any] | int, sizes: NDArray[Any]) -> NDArray[np.int64]
     items = np.repeat(starts - offsets(sizes)[:-1], sizes)
     items += np.arange(len(items))
     return items
+
+
+def reduce_pieces(how: np.ufunc, values: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
+    """`np.add` or `np.maximum`, say, over each piece; zero for an empty one."""
+    result = np.zeros((len(sizes), *values.shape[1:]), values.dtype)
+    result[sizes > 0] = how.reduceat(values, offsets(sizes)[:-1][sizes > 0], dtype=values.dtype)
+    return result

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from features.arrays import Columns, ratio, reduce_pieces, row_sums
+from features.arrays import Columns, ratio, row_sums
 from features.cues import CUES
 from features.lexicon import Lexicon, stems_of
+from features.pieces import reduce_pieces
 from features.tokens import Tokens, lengths
 
 WORD = r"^\w"

@@ -21,9 +21,8 @@ from features.arrays import (
     members,
     mix,
     positions,
-    reduce_pieces,
 )
-from features.pieces import offsets, ranges
+from features.pieces import offsets, ranges, reduce_pieces
 from features.sentences import sentence_bounds
 
 # Scripts that put no space between words: each character is a token, so word n-grams span them.

@@ -6,9 +6,8 @@ SECONDS_BETWEEN_LINES = 15
 
 
 def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    unit, size = ("s", 1) if seconds < 90 else ("min", 60) if seconds < 5400 else ("h", 3600)
+    return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
 
 
 class Progress:

@@ -264,3 +264,13 @@ def test_prediction_imports_nothing_that_kaggle_lacks():
     code = "import sys, pipeline.scoring.blend; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"pydantic", "ruamel", "dvc", "sklearn", "lightgbm"} & set(loaded)
+
+
+@pytest.mark.parametrize("empty_rows", [False, True])
+def test_a_row_gets_no_label_only_if_training_rows_do(empty_rows):
+    rows = make_rows("multilabel", "f1", 300)
+    rows.y[~rows.y.any(1), 0] = not empty_rows
+    blended(rows, {"weak": make_scores(rows, 2.0, 1)})
+    nothing = {"weak": np.full_like(rows.y, 1e-4)}
+    answers = Blend.load(PATHS.blend).answers(rows.unlabelled(), nothing)
+    assert set(answers.sum(1)) == {0 if empty_rows else 1}

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from features.pieces import reduce_pieces
 from pipeline.rows import Index, Rows, Scores, Task
 from pipeline.settings.run import Run
 
@@ -44,11 +45,7 @@ def _open(run: Run, chances: Scores) -> Index:
 def score_behind(run: Run, rows: Rows, gates: Scores, score: Callable[[Rows], Scores]) -> Scores:
     """`gates` is (gates, units, width). The model is asked only about the rows that pass."""
     if rows.task.per_character:
-        chances, filled = np.zeros((len(gates), len(rows)), np.float32), rows.sizes > 0
-        if filled.any():
-            chances[:, filled] = np.maximum.reduceat(
-                gates[..., 0], rows.starts[:-1][filled], axis=1
-            )
+        chances = reduce_pieces(np.maximum, gates[..., 0].T, rows.sizes).T
         passed, scores = _open(run, chances), np.zeros_like(gates[0])
         scores[rows.units(passed)] = score(rows.take(passed))
         return scores

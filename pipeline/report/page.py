@@ -9,6 +9,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.files import replacing
+from pipeline.progress import duration
 from pipeline.report import advice, curves, highlights, mistakes, runs
 from pipeline.report.charts import Axis
 from pipeline.report.checks import checks
@@ -105,11 +106,6 @@ def _number(value: float | None, form: str = ".4f") -> str:
     return text.replace("-", "−" if text.strip("-0.%") else "")  # no minus before a zero
 
 
-def _duration(seconds: float) -> str:
-    unit, size = ("s", 1) if seconds < 120 else ("min", 60) if seconds < 7200 else ("h", 3600)
-    return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
-
-
 def _render(**context: Any) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -118,5 +114,5 @@ def _render(**context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"clip": _clip, "number": _number, "duration": _duration}
+    templates.filters |= {"clip": _clip, "number": _number, "duration": duration}
     return templates.get_template("page.html").render(context)

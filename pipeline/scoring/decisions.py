@@ -33,19 +33,26 @@ class Labels:
     """Offsets to the logits. The highest class wins; a lone label needs to be above 0."""
 
     offsets: list[float]
+    never_empty: bool = False  # of several labels, a row gets its likeliest at least
 
     def __call__(self, z: Floats, batch: Batch) -> Array:
         if batch.task.kind == "multiclass":
             return (z + self.offsets).argmax(1)
         flags = (z > -np.array(self.offsets)).astype(np.int64)
+        if self.never_empty:
+            flags[np.arange(len(z)), (z + self.offsets).argmax(1)] = 1
         return flags[:, 0] if batch.task.kind == "binary" else flags
 
     @classmethod
     def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
         judge, width, offsets = _judge(sample, metric), z.shape[1], np.zeros(z.shape[1])
+        never_empty = sample.task.kind == "multilabel" and bool(sample.y.any(1).all())
 
         def along(way: Floats, grid: Floats) -> Floats:
-            return way * flat_peak(lambda t: judge(cls(list(offsets + t * way))(z, sample)), grid)
+            def at(t: float) -> float:
+                return judge(cls(list(offsets + t * way), never_empty)(z, sample))
+
+            return way * flat_peak(at, grid)
 
         def for_class(column: int) -> float:
             rivals = z + offsets
@@ -72,7 +79,7 @@ class Labels:
         elif width > 1:
             for column in np.argsort(-sample.y.sum(0), kind="stable"):  # the commonest first
                 offsets[column] = (for_class if multiclass else for_label)(column)
-        return cls(rounded(offsets))
+        return cls(rounded(offsets), never_empty)
 
 
 @dataclass(frozen=True)
