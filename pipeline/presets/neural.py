@@ -18,6 +18,11 @@ def _gated(data: Data, metric: str) -> dict[str, Any]:
     return {"gate": ["gbm"], "gate_label": label, "gate_threshold": 0.1} if label else {}
 
 
+def _dropout(data: Data) -> dict[str, Any]:
+    """A regression's values shift once dropout is turned off for scoring, so it has none."""
+    return {"encoder_dropout": False, "dropout": 0.0} if data.task == "regression" else {}
+
+
 def small(data: Data, metric: str, rows: int) -> Entries:
     run: dict[str, Any] = {
         "model": "transformer",
@@ -27,19 +32,20 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         "batch_size": 32 if rows > 5000 else 8,
         "max_length": 128 if rows > 5000 else 256,
         "train_embeddings": False,  # over half of MiniLM's weights, and a seventh of a CPU's step
+        **_dropout(data),
     }
-    if data.task == "regression":  # values shift once dropout is turned off for scoring
-        run |= {"encoder_dropout": False, "dropout": 0.0}
     if data.task == "spans":
         run |= {"epochs": 3, "batch_size": 8, "max_length": 192}
     elif len(data.text) == 2:
         run |= {"max_length": 96, "long_text": "best-sentences", **_gated(data, metric)}
         if rows > 20_000:
             run |= {"epochs": 1, "batch_size": 16}
+    elif data.task == "binary" and rows > 20_000:
+        run["undersample"] = 0.4
     else:
         run["frozen_layers"] = 2  # of six, for three quarters of the time
-        if data.task == "binary" and rows > 20_000:
-            run["undersample"] = 0.4
+        if data.task == "substring" and rows > 20_000:
+            run |= {"epochs": 1, "batch_size": 16}
     return {"minilm": run}
 
 
@@ -51,6 +57,7 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         "epochs": 2 if rows > 5000 else 3,
         "batch_size": 32 if rows > 5000 else 16,
         "max_length": 256,
+        **_dropout(data),
     }
     if data.task == "spans":
         run |= {"epochs": 3, "batch_size": 8, "overlap": 0.5}
