@@ -61,6 +61,7 @@ stages:
         - work/${key}/prepared
         - work/${key}/levels
         - features/tokens.py
+        - pipeline/results.py
         - pipeline/scoring
         - pipeline/settings/blend.py
         - pipeline/stages/blend.py

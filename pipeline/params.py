@@ -187,6 +187,10 @@ def _conflict(run: Run, params: Params) -> str | None:
             own.get("choose_epoch") and (run.teachers or own.get("average")),
             "`choose_epoch` goes with neither `teachers` nor `average`: delete one",
         ),
+        (
+            own.get("layers") and own["frozen_layers"] >= own["layers"],
+            "`frozen_layers` leaves none of its `layers` to train: lower it",
+        ),
         (run.teachers and run.uses_features, "a run on hand-crafted features takes no `teachers`"),
         (run.distil and not run.teachers, "`distil` needs `teachers`"),
         (silent, f"set `teaches: true` on {silent}"),

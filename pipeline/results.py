@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.errors import UserError
 from pipeline.files import read_arrays, read_json
 from pipeline.paths import Paths
 from pipeline.rows import Scores
@@ -51,7 +52,20 @@ class RunResult:
         """What a job above is given: out-of-fold scores, and its own fold's for other parts."""
         if part == "train":
             return self.scores[part]
-        return read_arrays(self.folds_file)[f"{part}-{fold}"]
+        if (name := f"{part}-{fold}") not in self._by_fold:
+            raise self.lacks_folds()
+        return self._by_fold[name]
+
+    def lacks_folds(self) -> UserError:
+        """DVC does not see that a new run above needs more folds of this one."""
+        return UserError(
+            f"{self.folder.name} has not scored every fold that the runs above it need: "
+            f"run `dvc repro --force --single-item train@{self.folder.name}`"
+        )
+
+    @cached_property
+    def _by_fold(self) -> dict[str, Scores]:
+        return read_arrays(self.folds_file)
 
     @cached_property
     def scores(self) -> dict[str, Scores]:

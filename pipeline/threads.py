@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import pyarrow
-from threadpoolctl import threadpool_limits
 
 Item, Result = TypeVar("Item"), TypeVar("Result")
 # Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
@@ -24,7 +23,13 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) ->
     threads = min(threads, len(items))
     if threads < 2:
         return list(map(work, items))
+    from threadpoolctl import threadpool_limits  # a bare GPU machine lacks it, and never gets here
+
     share = max(1, pyarrow.cpu_count() // threads)  # OpenMP's limit holds for one thread
     limit = partial(threadpool_limits, share, "openmp")
     with ThreadPoolExecutor(threads, initializer=limit) as pool:
-        return list(pool.map(work, items))
+        try:
+            return list(pool.map(work, items))
+        except KeyboardInterrupt:
+            print("Finishing the folds that have started...", flush=True)
+            raise

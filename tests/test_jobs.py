@@ -94,7 +94,7 @@ def test_a_saved_plan_runs_without_the_libraries_that_a_gpu_machine_lacks(questi
     assert load_plan(Path("plan.json")) == jobs
     script = (
         f"import runpy, sys; sys.path.insert(0, {str(ROOT)!r});"
-        "absent = 'dvc lightgbm polars pydantic papermill ruamel'.split();"
+        "absent = 'dvc lightgbm polars pydantic papermill ruamel sklearn threadpoolctl'.split();"
         "sys.modules.update(dict.fromkeys(absent));"
         "runpy.run_module('pipeline.jobs.workers', run_name='__main__')"
     )

@@ -41,6 +41,7 @@ def score(capsys, gold):
         (", ".join, ["big data", "deep learning", "sql"]),
         ("|".join, ["a, b", "c d", "e"]),
         (str, ["a, b", "c", "d"]),
+        (str, ["a", "children's", "d"]),
         (json.dumps, TAGS),
     ],
 )
@@ -171,3 +172,9 @@ def test_an_offset_places_an_answer_that_occurs_twice():
     train = prepared(add("--metric", "jaccard"))["train"]
     assert [train.take(np.array([i])).y.argmax() for i in range(4)] == [0, 8, 0, 8]
     assert not train.side_columns
+
+
+def test_a_label_that_the_samples_form_cannot_hold_is_refused_at_once(capsys):
+    column = {"tags": lambda i: str(tags(i, ["big data", "c", "sql"]))}
+    table(INPUTS, column, {**ID, "tags": lambda i: "c sql"}, tests=3)
+    assert "cannot hold the label 'big data'" in refusal(capsys, "add", "in", "--metric", "f1")

@@ -29,7 +29,7 @@ def lesson(run, fold=0):
     prepared = Prepared(job.paths.prepared)
     rows = prepared.rows("train")
     own = rows.take(rows.trained_in(fold))
-    return own, taught(job, prepared, own)
+    return own, taught(job, own, prepared.rows("test"))
 
 
 def test_test_rows_get_the_scores_of_the_folds_own_teacher():
@@ -42,8 +42,9 @@ def test_test_rows_get_the_scores_of_the_folds_own_teacher():
 
 
 def test_a_folds_labels_never_reach_its_student():
-    student = {"model": "linear", "teachers": ["a"], "distil": 0.5}
-    add(SAMPLES / "toy-questions", "q", runs={"a": LINEAR, "b": student})
+    student = {"model": "linear", "teachers": ["a", "c"], "distil": 0.5}
+    runs = {"a": LINEAR, "c": LINEAR | {"characters": 0}, "b": student}
+    add(SAMPLES / "toy-questions", "q", runs=runs)
     repro("q")
     before, frame = result("q-b").scores["train"], Prepared(Path("work/q/prepared")).rows("train")
     held, table = frame.validated_in(0), pd.read_csv("data/q/train.csv", dtype=str)
@@ -90,6 +91,7 @@ def test_one_student_of_a_blend_predicts_alone(sample):
     ("teacher", "student", "message"),
     [
         ({"model": "linear"}, {"distil": 0.5}, "set `teaches: true` on q-a"),
+        (LINEAR, tiny_run("e", layers=2, frozen_layers=2), "leaves none of its `layers`"),
         (LINEAR, {"model": "gbm"}, "takes no `teachers`"),
         ({"model": "imported", "oof": "o.csv", "test": "t.csv"}, {}, "would leak"),
     ],
@@ -113,6 +115,24 @@ def test_compare_tells_a_real_gain_from_noise(capsys):
     assert weak.endswith("worse") and blend.endswith("within noise")
     assert cli.main(["compare", "q", "a", "waek"]) == 1
     assert "q-weak" in capsys.readouterr().err
+    with editing_params() as document:
+        document["runs"]["q-twin"]["strength"] = 9
+    assert cli.main(["compare", "q", "a", "twin"]) == 1
+    assert "q-twin's params, data or code changed" in capsys.readouterr().err
+
+
+def test_a_stacker_on_a_student_under_one_fold_names_what_to_train(capsys):
+    runs = {"a": LINEAR, "b": {"model": "linear", "teachers": ["a"]}}
+    add(SAMPLES / "toy-questions", "q", "--only-fold", 0, runs=runs)
+    repro("q", stages=())
+    with editing_params() as document:
+        stacker = {"competition": "q", "model": "gbm", "level": 3, "below": 2, "inputs": ["q-b"]}
+        document["runs"]["q-c"] = stacker
+    for run, needed in (("q-c", "train@q-b"), ("q-b", "train@q-a")):
+        assert cli.main(["stage", "train", run]) == 1
+        assert needed in capsys.readouterr().err
+    for run in ("q-a", "q-b", "q-c"):
+        foldwise("stage", "train", run)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +143,7 @@ def test_compare_tells_a_real_gain_from_noise(capsys):
         (7.5, [], {"folds": 3}, 1, 3),
         (3.5, [], {"folds": 3}, 1, 1),
         (2, [], {"folds": 5, "only_fold": 0}, 1, 2),
+        (2.2, ["--holdout", "0.1"], {"folds": 3, "holdout": 0.1}, 1, 2),
         (3, ["--folds", "2"], {"folds": 2}, 1, 2),
     ],
 )

@@ -104,7 +104,7 @@ def test_stored_noise_drops_its_share_anew_each_time_and_keeps_the_mean():
     assert torch.equal(unpadded._noise(0.1, 2**21), unpadded._noise(0.1, 2**22)[: 2**21])
 
 
-@pytest.mark.parametrize("encoder", ["bert", "distilbert", "modernbert"])
+@pytest.mark.parametrize("encoder", ["bert", "distilbert"])
 def test_frozen_layers_stay_and_cut_layers_are_gone(encoder, tmp_path):
     rows, folder = moods(32), tiny_encoder(tmp_path / "encoder", encoder)
     before = untrained(rows, folder).encoder.body.state_dict()
@@ -130,7 +130,7 @@ def test_averaged_weights_are_the_mean_of_the_last_steps(bert, tmp_path, monkeyp
     torch.testing.assert_close(model.encoder.head[0].weight, torch.stack(seen[3:]).mean(0))
 
 
-@pytest.mark.parametrize("encoder", ["bert", "roberta"])
+@pytest.mark.parametrize("encoder", ["albert", "roberta", "modernbert"])
 def test_pretraining_learns_the_words_and_reaches_the_encoder(encoder, tmp_path, monkeypatch):
     rows, folder = moods(160), tiny_encoder(tmp_path / "encoder", encoder)
     model, states, train = untrained(rows, folder, pretrain_epochs=3), [], loop.train
@@ -138,7 +138,7 @@ def test_pretraining_learns_the_words_and_reaches_the_encoder(encoder, tmp_path,
     monkeypatch.setattr(loop, "train", lambda *args: states.append(train(*args)))
     model.pretrain(model.encode(rows), tmp_path)
     losses = [point["loss"] for point in states[0].history]
-    assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:5])
+    assert np.mean(losses[-5:]) < 0.7 * max(losses[:5])
     assert np.abs(model.score(rows) - before).max() > 1e-3
 
 
@@ -159,6 +159,8 @@ def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
     assert ((scores > 0.5) == rows.y).mean() > 0.95
     with pytest.raises(UserError, match="cannot be packed"):
         fitted(rows, encoder, tmp_path, packing="always")
+    with pytest.raises(UserError, match="delete `pretrain_epochs`"):
+        fitted(rows, encoder, tmp_path, pretrain_epochs=1)
 
 
 @pytest.mark.parametrize("packing", ["never", "always"])

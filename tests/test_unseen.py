@@ -85,11 +85,12 @@ def test_tables_of_prompts_beside_the_essays_are_passed_over(capsys):
 
 def test_reviews_with_backslashes_in_files_named_in_camel_case():
     for name, label in (("labeledTrain", "\t{}"), ("unlabeledTrain", ""), ("test", "")):
-        rows = [f'"{i}_1"\t"a \\"good\\" {sentence(i)}"{label.format(i % 2)}\n' for i in range(20)]
+        typed = r"a \"good\" \o/ C:\\temp"
+        rows = [f'"{i}_1"\t"{typed} {sentence(i)}"{label.format(i % 2)}\n' for i in range(20)]
         write(f"in/{name}Data.tsv", "".join([f"id\treview{label.format('sentiment')}\n", *rows]))
     write("in/sampleSubmission.csv", '"id","sentiment"\n"0_1",0\n')
     competition = add("--metric", "auc")
-    assert prepared(competition)["train"].frame["text"][0] == f'a "good" {sentence(0)}'
+    assert prepared(competition)["train"].frame["text"][0] == rf'a "good" \o/ C:\temp {sentence(0)}'
     assert submitted(competition, np.zeros((20, 1)))[:2] == [["id", "sentiment"], ["0_1", "0.0"]]
 
 

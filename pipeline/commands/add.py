@@ -63,6 +63,8 @@ def _name(args: Namespace, source: Path, editor: Editor) -> str:
         )
     if args.minutes is not None and args.preset not in ("small", "best"):
         raise UserError(f"--minutes has nothing to choose in {args.preset}: use small or best")
+    if args.minutes is not None and not args.minutes > 0:
+        raise UserError(f"--minutes must be above 0, not {args.minutes:g}")
     name = args.name
     if name is None:
         whole = Path(args.source).name.strip(".") or source.resolve().name

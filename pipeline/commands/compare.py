@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-import numpy as np
-
 from pipeline import params
 from pipeline.errors import UserError, nearest
+from pipeline.jobs.plan import plan
 from pipeline.paths import Paths
 from pipeline.results import RunResult
 from pipeline.rows import Prepared
@@ -24,20 +23,23 @@ def run(args: Namespace) -> None:
         name = typed if typed in runs else f"{args.name}-{typed}"
         if name not in runs:
             raise UserError(f"{args.name} has no run '{typed}'; {nearest(name, runs)}")
-        if not RunResult.of(name, runs[name]).manifest.exists():
+        result = RunResult.of(name, runs[name])
+        if not result.manifest.exists():
             raise UserError(f"{name} is not trained yet: run `dvc repro train@{name}`")
+        stored = {(job["hash"], job["scoring"]) for job in result.jobs}
+        if not stored.issuperset((job.hash, job.scoring) for job in plan(settings, name)):
+            raise UserError(f"{name}'s params, data or code changed: run `dvc repro train@{name}`")
         return name
 
     typed = [args.first, *args.others]
     blends = [sorted(set(map(named, blend.split("+")))) for blend in typed]
     prepared = Prepared(Paths(args.name).prepared)
     train, metric = prepared.rows("train"), metric_named(prepared.task.metric)
-    index, scores = validated(train, prepared.scored), {}
-    for name in sorted(set().union(*blends)):
-        found = RunResult.of(name, runs[name]).scores["train"]
-        if len(found) != train.starts[-1] or np.isnan(found[train.units(index)]).any():
-            raise UserError(f"{name} was trained on other rows or folds: run `dvc repro`")
-        scores[name] = found[train.units(index)]
+    index = validated(train, prepared.scored)
+    scores = {
+        name: RunResult.of(name, runs[name]).scores["train"][train.units(index)]
+        for name in sorted(set().union(*blends))
+    }
     rows = train.take(index)
     sample, groups = Sample.of(rows, scores), rows.frame["group"].to_numpy()
     nested = Nested(sample, parts_of(rows), metric, Blending(space=space))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.competitions import label_lists, labels, spans
-from pipeline.competitions.table import Table
+from pipeline.competitions.table import Table, shown
 from pipeline.errors import UserError
 from pipeline.rows import Answers, Index, Rows, Scores, Task
 from pipeline.settings.competition import Data
@@ -29,7 +29,14 @@ class AnswerColumns:
         elif self.task.per_character:
             widths = {2 if data.offsets in ("columns", "rows") else 1}
         counts = " or ".join(map(str, sorted(widths)))
+        in_one_cell = data.label_list and len(self.names) == 1
+        torn = label_lists.unspellable(data.labels, str(data.label_list)) if in_one_cell else []
         return [
+            (
+                bool(torn),
+                f"a list like {data.label_list} cannot hold the label {shown(''.join(torn[:1]))}: "
+                "rename it, or choose another --label-list (key `data.label_list`)",
+            ),
             (kind == "spans" and not data.offsets, "say how spans are spelt in `data.offsets`"),
             (
                 kind == "substring" and data.offsets not in (None, "columns"),

@@ -107,7 +107,10 @@ def records(
     shape = _file_shape(path, head, data, expected)
     data, escape = _quoting(head, shape, data)
     options = {"strict": True, "skipinitialspace": shape.padded, "escapechar": escape}
-    reader = _reader(chain(head, lines), shape.delimiter, data, **options)
+    every: Iterator[str] = chain(head, lines)
+    if escape:  # `csv` would drop a backslash that escapes nothing, as in C:\temp
+        every = (re.sub(r'\\([\\"])?', lambda m: m[0] if m[1] else 2 * m[0], one) for one in every)
+    reader = _reader(every, shape.delimiter, data, **options)
     row = end = width = 0
     try:
         for row, cells in enumerate(reader, 1):

@@ -29,8 +29,17 @@ def parse(cell: str, form: str) -> list[str]:
 
 def spell(marks: Scores, names: Sequence[str], form: str) -> list[str]:
     before, between, after = re.split("[ab]", form)
-    cells = (between.join(compress(names, row)) for row in (marks >= 0.5).tolist())
-    return [before + cell + after if cell else before[:1] + after[-1:] for cell in cells]
+    if quote := before[1:]:  # a label that holds the form's quotation mark gets the other kind
+        names = [repr(name) if quote in name else quote + name + quote for name in names]
+        before, between, after = before[0], between.replace(quote, ""), after[-1]
+    return [before + between.join(compress(names, row)) + after for row in (marks >= 0.5).tolist()]
+
+
+def unspellable(names: Sequence[str], form: str) -> list[str]:
+    """The labels that would not be read back from a cell."""
+    return [
+        n for n in names if parse(spell(np.ones((1, 1), np.float32), [n], form)[0], form) != [n]
+    ]
 
 
 def targets(table: Table, name: str, form: str, task: Task) -> Scores:

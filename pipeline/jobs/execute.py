@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.errors import UserError
 from pipeline.files import remove, replacing_folder, write_arrays, write_json
 from pipeline.jobs.fold_model import FoldModel
 from pipeline.jobs.job import Job
+from pipeline.jobs.teaching import taught
 from pipeline.results import OWN
 from pipeline.rows import Features, Index, Prepared, Rows, Scores
 
@@ -24,8 +24,7 @@ def execute(job: Job) -> None:
     remove(job.scratch)
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
-    parts = prepared.parts + [OWN] * job.run.teaches
-    scores = {part: _score(job, model, prepared, part) for part in parts}
+    scores = {part: _score(job, model, prepared, part) for part in job.parts(prepared)}
     write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
     if not job.run.keep_models:
         remove(job.model_folder)
@@ -55,11 +54,9 @@ def _fit(job: Job, prepared: Prepared) -> None:
     rows, parents = _take(rows, parents, index)
     for name in job.run.inputs:
         if np.isnan(parents[name]).any():
-            raise UserError(job.lacks_folds_of(name))
+            raise job.parent_results[name].lacks_folds()
     if job.run.teachers:
-        from pipeline.jobs.teaching import taught
-
-        rows = taught(job, prepared, rows)
+        rows = taught(job, rows, prepared.rows("test"))
     job.scratch.mkdir(parents=True, exist_ok=True)
     with replacing_folder(job.model_folder) as draft:
         notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pipeline.files import read_arrays, read_json, write_json
 from pipeline.paths import Paths
-from pipeline.results import MODEL, RunResult, scores_name
+from pipeline.results import MODEL, OWN, RunResult, scores_name
+from pipeline.rows import Prepared
 from pipeline.settings.run import Run
 from pipeline.settings.stored import run_from_json
 
@@ -71,11 +72,9 @@ class Job:
     def parent_results(self) -> dict[str, RunResult]:
         return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
 
-    def lacks_folds_of(self, parent: str) -> str:
-        return (
-            f"{self.name} learns from {parent}, which has not scored every fold: "
-            f"run `dvc repro --force --single-item train@{parent}`"
-        )
+    def parts(self, prepared: Prepared) -> list[str]:
+        """Those that the job scores."""
+        return prepared.parts + [OWN] * self.run.teaches
 
     def files(self) -> list[Path]:
         """The files and folders that the job reads, besides code."""

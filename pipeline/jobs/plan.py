@@ -13,8 +13,8 @@ from pipeline.jobs.code import code_digest
 from pipeline.jobs.job import Job, named_files
 from pipeline.params import Params
 from pipeline.paths import Paths
-from pipeline.results import RunResult
-from pipeline.rows import Features, Prepared, Rows
+from pipeline.results import OWN, RunResult
+from pipeline.rows import Features, Prepared, Rows, Scores
 from pipeline.settings.run import Run
 
 
@@ -43,28 +43,35 @@ def plan(params: Params, name: str) -> list[Job]:
         _values(run.settings),
         [_digest_named(path, hub) for path, hub in named_files(run)],
         code_digest(run),
-        [_digest_scores(parents[parent], "train") for parent in run.inputs],
-        run.teachers and [run.distil, data("test"), _digest_results(parents, run.teachers)],
+        [_digest_scores(parents[parent].scores["train"]) for parent in run.inputs],
+        run.teachers and [run.distil, data("test")],
     )
     scoring = digest(
         {part: data(part) for part in prepared.parts if part != "train"},
         [run.gate, run.gate_rule, run.gate_threshold, run.teaches],
-        _digest_results(parents, run.feeds),
+        [
+            digest_file(f)
+            for p in run.feeds
+            for f in (parents[p].scores_file, parents[p].folds_file)
+        ],
     )
+
+    def lessons(fold: int) -> list[str]:
+        parts = ["test"] + [OWN] * bool(run.distil)
+        return [_digest_scores(parents[t].seen_by(fold, p)) for t in run.teachers for p in parts]
+
     folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
     return [
-        Job(name, run, fold, seed, digest(fitting, fold, seed), scoring, folders)
+        Job(name, run, fold, seed, digest(fitting, fold, seed, *lessons(fold)), scoring, folders)
         for fold in (prepared.folds if _is_stacked(params.runs, name) else prepared.scored)
         for seed in run.seeds
     ]
 
 
 def _is_stacked(runs: dict[str, Run], name: str) -> bool:
-    """Stackers and teachers' weights need out-of-fold scores of every fold, even in a hold-out."""
+    """A stacker trains on out-of-fold scores, so even under a hold-out it needs every fold."""
     return any(
-        name in run.inputs
-        or (name in run.teachers and len(run.teachers) > 1)
-        or (name in run.parents and _is_stacked(runs, other))
+        name in run.inputs or (name in run.parents and _is_stacked(runs, other))
         for other, run in runs.items()
     )
 
@@ -83,13 +90,8 @@ def _digest_rows(rows: Rows) -> str:
     return hashed.hexdigest()
 
 
-def _digest_scores(result: RunResult, part: str) -> str:
-    return hashlib.sha256(result.scores[part].tobytes()).hexdigest()
-
-
-def _digest_results(results: dict[str, RunResult], names: tuple[str, ...]) -> list[str]:
-    files = (file for n in names for file in (results[n].scores_file, results[n].folds_file))
-    return list(map(digest_file, files))
+def _digest_scores(scores: Scores) -> str:
+    return hashlib.sha256(scores.tobytes()).hexdigest()
 
 
 def _digest_named(path: Path, hub: bool) -> str:

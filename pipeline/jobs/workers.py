@@ -34,7 +34,7 @@ def train(jobs: list[Job]) -> None:
     entry = MODELS[waiting[0].run.model] if len(waiting) > 1 else None
     if entry and entry.notebook and len(devices := gpus()) > 1:
         _spread(deque(waiting), devices)
-    elif entry and entry.threads:
+    elif entry and entry.threads and not waiting[0].run.augment:  # each would fetch the synonyms
         entry.model_class()  # its libraries must be loaded for their threads to be limited
         threads.each(_announced, waiting, threads.count_for(waiting[0].paths.prepared))
     else:

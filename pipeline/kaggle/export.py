@@ -87,6 +87,7 @@ class Export:
             for job in result.answering_jobs(self.folds):
                 file = result.job_scores(job)
                 scored = others + len(rows["train"].validated_in(job["fold"]))
+                scored += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
                 per_row += float(read_arrays(file)["seconds"][0]) / scored
         count = len(rows["test"])
         return (

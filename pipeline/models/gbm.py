@@ -1,10 +1,10 @@
 """LightGBM on hand-crafted features and on lower runs' scores, for rows or for tokens."""
 
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import lightgbm
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -18,13 +18,6 @@ from pipeline.models.lbfgs import Design, regress
 from pipeline.models.margins import spread, to_margins, to_scores
 from pipeline.rows import Kind, Rows, Scores
 from pipeline.settings.classic import Gbm
-
-# LightGBM loads scikit-learn wherever it finds it, for wrappers unused here: a second a process.
-_hidden = sys.modules.setdefault("sklearn", None) is None  # type: ignore[arg-type]
-import lightgbm  # noqa: E402
-
-if _hidden:
-    del sys.modules["sklearn"]
 
 
 @dataclass(frozen=True)

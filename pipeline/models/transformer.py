@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, AutoTokenizer
+from transformers import (
+    MODEL_FOR_MASKED_LM_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 
 from pipeline import encoders
@@ -44,6 +50,8 @@ class TransformerModel(NeuralModel[Transformer]):
             if (layers := self.settings.layers) and layers < config.num_hidden_layers:
                 config.num_hidden_layers = layers
                 if kinds := getattr(config, "layer_types", None):
+                    if len(set(kinds[:layers])) < len(set(kinds)):  # it could not be loaded again
+                        raise UserError(f"{source} has several kinds of layer: raise `layers`")
                     config.layer_types = kinds[:layers]
             if pretrained:
                 return kind.from_pretrained(source, config=config, dtype=torch.float32, **safely)
@@ -72,8 +80,11 @@ class TransformerModel(NeuralModel[Transformer]):
             return
         from pipeline.neural.pretraining import pretrain
 
-        if self.tokenizer.mask_token_id is None:
-            raise UserError(f"{self.settings.encoder} has no mask token: delete `pretrain_epochs`")
+        known = type(self.encoder.body.config) in MODEL_FOR_MASKED_LM_MAPPING
+        if not known or self.tokenizer.mask_token_id is None:
+            raise UserError(
+                f"{self.settings.encoder} is no masked language model: delete `pretrain_epochs`"
+            )
         network = self._load(Path(self.settings.encoder), AutoModelForMaskedLM)
         pretrain(network, self.tokenizer, examples, self.settings, scratch)
         self.encoder.body.load_state_dict(network.base_model.state_dict(), strict=False)

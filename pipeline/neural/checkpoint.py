@@ -18,7 +18,7 @@ class State:
     steps: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
     epoch_scores: list[float] = field(default_factory=list)
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    final_weights: dict[str, Tensor] = field(default_factory=dict)  # the best epoch's, or a mean
 
 
 def weights_of(module: torch.nn.Module) -> dict[str, Tensor]:
@@ -29,7 +29,7 @@ def weights_of(module: torch.nn.Module) -> dict[str, Tensor]:
 def save(path: Path, step: Step, state: State) -> None:
     sections = {
         "weights": weights_of(step.learner),
-        "best": state.best_weights,
+        "best": state.final_weights,
         "loop": {"random": torch.get_rng_state(), "loss": step.loss},
         **step.optimizer.state_dict()["state"],
     }

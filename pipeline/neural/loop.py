@@ -65,17 +65,17 @@ def train(
             state.epoch_scores.append(judge())
             learner.train()
             if state.epoch_scores[-1] == max(state.epoch_scores):
-                state.best_weights = checkpoint.weights_of(learner)
+                state.final_weights = checkpoint.weights_of(learner)
         if state.steps in snapshots:
             share = 1 / (1 + snapshots.index(state.steps))
             for name, now in checkpoint.weights_of(learner).items():
-                mean = state.best_weights.setdefault(name, now)
+                mean = state.final_weights.setdefault(name, now)
                 mean += share * (now - mean).nan_to_num() if now.is_floating_point() else 0
         if time.monotonic() - saved_at >= settings.checkpoint_seconds:
             checkpoint.save(saved, step, state)
             saved_at = time.monotonic()
-    if state.best_weights:
-        learner.load_state_dict(state.best_weights)
+    if state.final_weights:
+        learner.load_state_dict(state.final_weights)
     return state
 
 

@@ -31,8 +31,11 @@ class _Guesser(nn.Module):
         ids, draw = batch["ids"], torch.rand_like(batch["ids"], dtype=torch.float32)
         asked = (draw < ASKED) & ~torch.isin(ids, self.special.to(ids.device))
         shown = ids.masked_fill(asked & (draw < ASKED * HIDDEN), self.mask_id)
-        logits = self.network(input_ids=shown, attention_mask=batch["mask"].long()).logits
-        losses = functional.cross_entropy(logits[asked].float(), ids[asked], reduction="none")
+        # Logits over the whole vocabulary are large, so the last layer gets only the asked tokens.
+        last = self.network.get_output_embeddings()
+        with last.register_forward_pre_hook(lambda _, states: states[0][asked]):
+            logits = self.network(input_ids=shown, attention_mask=batch["mask"].long()).logits
+        losses = functional.cross_entropy(logits.float(), ids[asked], reduction="none")
         totals = losses.new_zeros(len(ids)).index_add(0, asked.nonzero()[:, 0], losses)
         return totals / asked.sum(1).clamp(min=1)
 

@@ -1,4 +1,4 @@
-"""One optimiser step: padded and eager, or packed and replayed as CUDA graphs."""
+"""One optimiser step: eager, or packed into a fixed shape and replayed as CUDA graphs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -75,7 +75,9 @@ class Step:
 
     def __str__(self) -> str:
         device = self.learner.device
-        return f"{device.kind}, {device.precision}, {'packed' if self.packing else 'padded'}"
+        return (
+            f"{device.kind}, {device.precision}, {'fixed shape' if self.packing else 'free shape'}"
+        )
 
     def _start_over(self) -> None:
         self._fixed: Batch = {}

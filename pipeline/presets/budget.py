@@ -26,6 +26,7 @@ SCORING = 1 / 3  # of training's arithmetic: one pass of three
 class Effort:
     folds: int
     one_fold: bool
+    held: float  # the share of the training rows that a fold validates
     seeds: int
     fewer_epochs: int
 
@@ -41,8 +42,8 @@ class Pace:
     row: float  # for a row in one epoch
 
     def seconds(self, run: Run, effort: Effort, train: int, others: int) -> float:
-        held = train / effort.folds
-        rows = (train - held + others * bool(run.teachers)) * effort.epochs(run)
+        held = train * effort.held
+        rows = (train - held) * effort.epochs(run)
         # Undersampling made the trial's rows cheaper, but every row is scored.
         rows += (held + others) * SCORING / getattr(run.settings, "undersample", 1)
         jobs = effort.seeds * (1 if effort.one_fold else effort.folds)
@@ -51,9 +52,10 @@ class Pace:
 
 def _efforts(epochs: int, split: Split | None) -> Iterator[Effort]:
     """Strongest first. Seeds go first, then folds, then epochs; last, all folds but one."""
-    shapes = [(5, False), (3, False), (5, True)]
+    shapes = [(5, False, 1 / 5), (3, False, 1 / 3), (5, True, 1 / 5)]
     if split:
-        shapes = [(len(split.folds), len(split.scored) == 1)] * 2
+        held = split.rows.frame["fold"].isin(split.scored).mean() / len(split.scored)
+        shapes = [(len(split.folds), len(split.scored) == 1, held)] * 2
     for seeds in (3, 2, 1):
         yield Effort(*shapes[0], seeds, 0)
     for shape, fewer in product(shapes[1:], range(epochs)):

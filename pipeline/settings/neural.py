@@ -57,7 +57,7 @@ class Transformer(Training):
     dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
     encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")
     train_embeddings: bool = key(True, "Train the encoder's word embeddings.")
-    frozen_layers: int = key(0, "Lowest layers that stay as pretrained, with all below them.", ge=0)
+    frozen_layers: int = key(0, "Lowest layers that fine-tuning leaves, with the embeddings.", ge=0)
     layer_decay: float = key(1.0, "Each layer's rate, relative to the one above.", gt=0, le=1)
     packing: Literal["auto", "always", "never"] = key(
         "auto",

@@ -24,7 +24,7 @@ class Run:
     gate_label: str | None = key(None, "Multiclass: the class that is left to the gate.")
     gate_rule: Literal["mean", "or", "and", "majority"] = key("mean", "How several gates vote.")
     gate_threshold: float = key(0.5, "The probability at which a gate opens.", ge=0, le=1)
-    teachers: tuple[str, ...] = key((), "Runs whose blend labels the test rows to train on.")
+    teachers: tuple[str, ...] = key((), "Runs whose mean scores label the test rows to train on.")
     distil: float = key(0.0, "The teachers' share in a training row's target.", ge=0, le=1)
     teaches: bool = key(False, "Score the run's own training rows too, as `distil` needs.")
     view: Literal["whole", "sentences", "sentence-labels"] = key(

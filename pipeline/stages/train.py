@@ -21,7 +21,7 @@ from pipeline.files import (
 from pipeline.jobs.job import Job
 from pipeline.jobs.plan import plan
 from pipeline.params import Params
-from pipeline.results import OWN, RunResult
+from pipeline.results import RunResult
 from pipeline.rows import Prepared, Scores
 
 
@@ -51,7 +51,7 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
     prepared = Prepared(jobs[0].paths.prepared)
     rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
     out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
-    parts = prepared.parts + [OWN] * jobs[0].run.teaches
+    parts = jobs[0].parts(prepared)
     by_fold: dict[str, Scores] = {}
     for fold in sorted({job.fold for job in jobs}):
         seeds = [read_arrays(job.scores_file) for job in jobs if job.fold == fold]
