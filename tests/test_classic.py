@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from pipeline import featurizer
 from pipeline.errors import UserError
 from pipeline.featurizer import Featurizer
+from pipeline.models.bayes import BayesModel
 from pipeline.models.gbm import GbmModel, Start
 from pipeline.models.lbfgs import Design, minimise
 from pipeline.models.linear import LinearModel
 from pipeline.models.margins import loss
 from pipeline.rows import Rows, Task
-from pipeline.settings.classic import Gbm, Linear
+from pipeline.settings.classic import Bayes, Gbm, Linear
 
 KINDS = ["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
 LATIN = ["red green blue", "one two three four five six seven eight nine ten", " "]
@@ -89,6 +90,18 @@ def test_sixty_rows_are_learnt_and_a_row_scores_the_same_in_any_batch(kind, pair
     )
     alone = [score(odd.take(np.array([row]))) for row in range(3)]
     assert np.array_equal(np.hstack(alone), together[:, : odd.starts[3]])
+
+
+@pytest.mark.parametrize("pair", [False, True])
+@pytest.mark.parametrize("kind", KINDS[:3])
+def test_naive_bayes_learns_and_scores_a_row_the_same_in_any_batch(kind, pair, tmp_path):
+    train, test = made_up(kind, 300, pair=pair), made_up(kind, 12, 1, pair)
+    model = reloaded(BayesModel(train.task, Bayes(words=2), 0), train, tmp_path / "bayes")
+    scores = model.score(test.unlabelled())
+    assert scores.dtype == np.float32 and ((scores > 0.5) == test.y).mean() > 0.9
+    odd = with_texts(test, "", test.frame["text"][1], "猫 🙂 unseen " * 50)
+    assert np.isfinite(model.score(odd)).all() and np.array_equal(model.score(odd)[1], scores[1])
+    assert np.isfinite(model.score(odd.take(np.array([0])))).all()
 
 
 @pytest.mark.parametrize("kind", ["multiclass", "spans"])

@@ -34,6 +34,7 @@ class Entry:
 
 
 MODELS = {
+    "bayes": Entry("bayes:BayesModel", "settings.classic:Bayes", tasks=ROW_TASKS[:3], threads=True),
     "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True, threads=True),
     "imported": Entry("imported:ImportedModel", "settings.imported:Imported", tasks=ROW_TASKS),
     "linear": Entry("linear:LinearModel", "settings.classic:Linear", threads=True),

@@ -1,4 +1,4 @@
-"""The `quick` preset: a linear n-gram model and LightGBM. It downloads nothing."""
+"""The `quick` preset: n-gram models and LightGBM. It downloads nothing."""
 
 from typing import Any
 
@@ -25,10 +25,14 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
         gbm = {"trees": 150, "learning_rate": 0.1, "random_splits": True}
     elif data.task == "multiclass":  # the evidence is shared out among more weights
         linear = {"strength": 4.0}
-    return {
+    found = {
         "linear": {"model": "linear", **linear},
         "gbm": {"model": "gbm", "inputs": ["linear"], **gbm},
     }
+    # It added nothing to binary and multilabel blends under F1 and AUC.
+    if len(data.text) == 1 and (data.task == "multiclass" or metric == "log-loss"):
+        found["bayes"] = {"model": "bayes"}
+    return found
 
 
 def _gated(label: str) -> dict[str, dict[str, Any]]:

@@ -38,3 +38,9 @@ class Linear:
         0.5, "How far naive Bayes decides which n-grams are penalised less.", ge=0, le=1
     )
     steps: int = key(40, "L-BFGS steps, at most.", ge=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bayes:
+    words: int = key(3, "The longest word n-gram.", ge=1, le=5)
+    smoothing: float = key(0.1, "What is added to each n-gram's count in each class.", gt=0)
