@@ -166,3 +166,17 @@ def test_matching_equals_the_papers_cosine():
     torch.testing.assert_close(for_lead[0, :2], every[:2, :4].amax(1))
     torch.testing.assert_close(for_main[0, :4], every[:2, :4].amax(0))
     torch.testing.assert_close(cosines(main, lead[:, :1], weights.square())[0], every[0])
+
+
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+def test_a_new_network_can_be_made_to_remember_its_first_word(cell):
+    torch.manual_seed(0)
+    network, words = rnn.BiRNN(cell, 3, 50), torch.randn(1, 60, 3, requires_grad=True)
+
+    def first_words_effect():
+        final = network(words, torch.tensor([60])).final[:, :50]
+        return torch.autograd.grad(final.square().sum(), words)[0][0, 0].abs().sum()
+
+    assert first_words_effect() < 1e-8
+    network.remember(60)
+    assert first_words_effect() > 1e-3

@@ -16,6 +16,7 @@ class Concatenated(Extractor):
         super().__init__()
         self.size = 2 * settings.hidden
         self.rnn = BiRNN(settings.cell, inputs, settings.hidden)
+        self.rnn.remember(settings.max_length)  # one text must last while the other is read
 
     def forward(self, texts: Texts) -> tuple[Tensor, None]:
         return self.rnn(*texts.main).final, None
@@ -28,6 +29,8 @@ class Separate(Extractor):
         self.reading = "apart" if self.conditional else "shared"
         self.lead = BiRNN(settings.cell, inputs, settings.hidden)
         self.main = BiRNN(settings.cell, inputs, settings.hidden)
+        if self.conditional:
+            self.main.remember(settings.max_length)
 
     def forward(self, texts: Texts) -> tuple[Tensor, None]:
         lead = self.lead(*texts.lead).final

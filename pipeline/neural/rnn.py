@@ -43,6 +43,18 @@ class BiRNN(nn.Module):
         kind = nn.GRU if cell == "gru" else nn.LSTM
         self.directions = nn.ModuleList(kind(inputs, hidden) for _ in range(2))
 
+    @torch.no_grad()
+    def remember(self, steps: int) -> None:
+        """Start units with memories of 2 to `steps` words (Tallec and Ollivier's chrono biases).
+
+        By default each forgets half its state at every word, and must first learn not to.
+        """
+        for rnn in self.directions:
+            biases = rnn.get_parameter("bias_hh_l0").view(-1, self.hidden)
+            biases[1].uniform_(1, max(steps - 1, 2)).log_()  # the gate that keeps, in either cell
+            if self.cell == "lstm":
+                biases[0] = -biases[1]
+
     def forward(self, inputs: Tensor, lengths: Tensor, start: Tensor | None = None) -> Encoded:
         """`start` is (B, 2H) first hidden states. An LSTM's memory always starts at zero."""
         rows, steps, _ = inputs.shape
