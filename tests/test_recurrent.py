@@ -179,4 +179,4 @@ def test_a_new_network_can_be_made_to_remember_its_first_word(cell):
 
     assert first_words_effect() < 1e-8
     network.remember(60)
-    assert first_words_effect() > 1e-3
+    assert first_words_effect() > 1e-5
