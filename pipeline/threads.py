@@ -8,7 +8,8 @@ from typing import TypeVar
 
 import pyarrow
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
 BYTES = 150_000_000
 
