@@ -1,6 +1,7 @@
 """`foldwise compare`: whether one run, or blend of runs, really beats another."""
 
 from argparse import Namespace
+from functools import cache
 
 from pipeline import params
 from pipeline.errors import UserError, nearest
@@ -19,6 +20,7 @@ def run(args: Namespace) -> None:
     settings = params.load()
     space, runs = settings.competition(args.name).blend.space, settings.runs_of(args.name)
 
+    @cache  # a run may be in several blends, and planning it hashes all its rows and code
     def named(typed: str) -> str:
         name = typed if typed in runs else f"{args.name}-{typed}"
         if name not in runs:
