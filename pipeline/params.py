@@ -188,7 +188,9 @@ def _conflict(run: Run, params: Params) -> str | None:
             "`choose_epoch` goes with neither `teachers` nor `average`: delete one",
         ),
         (
-            own.get("layers") and own["frozen_layers"] >= own["layers"],
+            own.get("frozen_layers")
+            and own.get("layers")
+            and own["frozen_layers"] >= own["layers"],
             "`frozen_layers` leaves none of its `layers` to train: lower it",
         ),
         (run.teachers and run.uses_features, "a run on hand-crafted features takes no `teachers`"),
