@@ -62,3 +62,23 @@ CUES = {
         pathetic liar liars traitor vile nonsense outrageous sucks damn hell"""
     ),
 }
+
+# Finer kinds, which only pairs' stance features read.
+CLAIM_CUES = {
+    "alleging": _words(
+        """allegedly alleged reportedly purportedly purported supposedly supposed apparently
+        unconfirmed unverified"""
+    ),
+    "sourcing": _words(
+        "according report reports reported source sources cited citing familiar unnamed anonymous"
+    ),
+    "debunking": _words(
+        """fake faked fakes hoax hoaxes hoaxed false falsely untrue bogus debunk debunks debunked
+        debunking prank satire satirical spoof parody fabricated photoshopped fooled duped"""
+    ),
+    "confirming": _words(
+        """confirm confirms confirmed confirming announce announces announced official officially
+        admits admitted reveals revealed"""
+    ),
+    "spreading": _words("viral internet social twitter facebook online circulating story"),
+}

@@ -8,11 +8,12 @@ from features.arrays import (
     Ints,
     family,
     members,
+    positions,
     ratio,
     row_sums,
     values_under,
 )
-from features.cues import STOP
+from features.cues import CLAIM_CUES, CUES, STOP
 from features.lexicon import Lexicon, stemmed, weighted
 from features.overlap import CHARACTER_GRAMS, baseline_features
 from features.pieces import offsets, reduce_pieces
@@ -47,6 +48,7 @@ def pair_features(tokens: PlacedTokens, left: Ints, right: Ints, lexicon: Lexico
         family("baseline", baseline)
         | family("similarity", similarity)
         | family("stance", _stance(tokens, match, left, right))
+        | family("wording", _wording(tokens, match, left, right))
         | family("style", {f"first {name}": style[name][left] for name in STYLE})
         | family("style", {f"second {name}": style[name][right] for name in STYLE})
     )
@@ -111,9 +113,8 @@ class _SentenceMatch:
     def total(self, values: np.ndarray) -> np.ndarray:
         return reduce_pieces(np.add, values, self.sizes)
 
-    def mean(self, of_sentences: np.ndarray) -> Floats:
-        """A mean over the second text's sentences in which those that match count most."""
-        weights = self.closeness**3
+    def mean(self, of_sentences: np.ndarray, weights: np.ndarray) -> Floats:
+        """A weighted mean over each pair's sentences."""
         return ratio(self.total(weights * of_sentences[self.sentences]), self.total(weights))
 
 
@@ -126,7 +127,7 @@ def _stance(tokens: PlacedTokens, match: _SentenceMatch, left: Ints, right: Ints
         marked = flag[tokens.ids].astype(np.float32)
         count = reduce_pieces(np.add, marked, tokens.sizes)
         lead = reduce_pieces(np.add, marked * (tokens.places < LEAD), tokens.sizes)
-        near = match.mean(reduce_pieces(np.add, marked, tokens.sentence_sizes))
+        near = match.mean(reduce_pieces(np.add, marked, tokens.sentence_sizes), match.closeness**3)
         columns |= {
             f"{name} in first": count[left],
             f"{name} share in second": ratio(count, tokens.sizes)[right],
@@ -134,4 +135,25 @@ def _stance(tokens: PlacedTokens, match: _SentenceMatch, left: Ints, right: Ints
             f"{name} where they match": near,
             f"{name} mismatch": np.abs(np.minimum(count[left], 1) - np.minimum(near, 1)),
         }
+    return columns
+
+
+def _wording(tokens: PlacedTokens, match: _SentenceMatch, left: Ints, right: Ints) -> Columns:
+    """How the second text words the claim. Early cues count most: news opens on its stance."""
+    early = np.exp(-tokens.places / LEAD)
+    prominence = (match.closeness + 0.2) / np.sqrt(positions(match.sizes) + 1)
+    broad, narrow = prominence**2, prominence**16
+    columns: Columns = {}
+    for name, flag in cue_flags(tokens, {n: CUES[n] for n in STANCE_CUES} | CLAIM_CUES).items():
+        marked = flag[tokens.ids].astype(np.float32)
+        by_sentence = reduce_pieces(np.add, marked, tokens.sentence_sizes)
+        columns |= {
+            f"{name} early": np.sqrt(reduce_pieces(np.add, marked * early, tokens.sizes))[right],
+            f"{name} around the claim": np.sqrt(match.mean(by_sentence, broad)),
+            f"{name} at the claim": np.minimum(match.mean(by_sentence, narrow), 1),
+        }
+        if name in CLAIM_CUES:
+            count = reduce_pieces(np.add, marked, tokens.sizes)
+            columns[f"{name} in first"] = count[left]
+            columns[f"{name} in second"] = np.sqrt(count / (tokens.sizes + LEAD))[right]
     return columns

@@ -32,10 +32,10 @@ MARKS = {
 }
 
 
-def cue_flags(tokens: Tokens) -> Columns:
+def cue_flags(tokens: Tokens, cues: dict[str, list[str]] = CUES) -> Columns:
     """(words,) for each list of cues."""
     lower = tokens.folded_words
-    return {name: lower.is_in(words).to_numpy() for name, words in CUES.items()}
+    return {name: lower.is_in(words).to_numpy() for name, words in cues.items()}
 
 
 def syllables(tokens: Tokens) -> np.ndarray:

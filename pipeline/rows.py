@@ -4,7 +4,7 @@ Scores and targets are one float32 matrix of units by `task.width`. A unit is a 
 spans and substrings a character: the texts' characters in a line, one text after another.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from features.pieces import offsets, ranges
+from pipeline.errors import UserError
 from pipeline.files import read_arrays, read_json, write_arrays, write_json
 
 Kind = Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
@@ -59,6 +60,17 @@ class Features:
         lines = ranges(offsets(self.counts)[index], counts)
         return Features(self.names, self.values[lines], counts)
 
+    def named(self, names: Sequence[str]) -> "Features":
+        """Only these. A saved model asks by name, so features that came later do not disturb it."""
+        if tuple(names) == self.names:
+            return self
+        if gone := [name for name in names if name not in self.names]:
+            raise UserError(
+                f"features are gone since training ({', '.join(gone)}): run `dvc repro`"
+            )
+        columns = [self.names.index(name) for name in names]
+        return Features(tuple(names), self.values[:, columns], self.counts)
+
     @staticmethod
     def files(folder: Path, part: str) -> list[Path]:
         return [folder / "names.json", folder / f"{part}.safetensors"]
@@ -101,6 +113,12 @@ class Rows:
         if self.y is None:
             raise ValueError("these rows have no labels")
         return self.y
+
+    @property
+    def described(self) -> Features:
+        if self.features is None:
+            raise ValueError("these rows have no features")
+        return self.features
 
     @property
     def text_columns(self) -> list[str]:

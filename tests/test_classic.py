@@ -180,6 +180,28 @@ def test_families_choose_the_features(tmp_path):
         importance(made_up("binary", 60))
 
 
+def test_a_saved_gbm_ignores_new_features_and_names_lost_ones(tmp_path):
+    rows = made_up("multiclass", 60, pair=True)
+    every = Featurizer.fit(rows).transform(rows)
+    earlier = [name for name in every.names if not name.startswith("wording:")]
+    then = replace(rows, features=every.named(earlier))
+    model = reloaded(GbmModel(rows.task, Gbm(trees=5), 0), then, tmp_path / "gbm")
+    assert np.array_equal(model.score(replace(rows, features=every)), model.score(then))
+    with pytest.raises(UserError, match=f"gone since training .{earlier[0]}"):
+        model.score(replace(rows, features=every.named(earlier[1:])))
+
+
+def test_wording_counts_most_early_and_where_the_claim_is():
+    claim, other = "The moon is a hoax.", "Cats sleep all day."
+    bodies = [f"{claim} {other}", f"{other * 9} {claim}", "The moon is round. Cats are a hoax."]
+    frame = pd.DataFrame({"text": "Moon is round", "text2": pd.Categorical(bodies)})
+    rows = Rows(Task("binary", "", pair=True), frame)
+    names = ["wording:debunking early", "wording:debunking at the claim"]
+    early, at_claim = Featurizer.fit(rows).transform(rows).named(names).values.T
+    assert early[0] > early[2] > early[1]
+    assert at_claim.round(2).tolist() == [1, 1, 0]
+
+
 def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
     monkeypatch.setattr("pipeline.models.lbfgs.TOLERANCE", 0)
     random = np.random.default_rng(0)

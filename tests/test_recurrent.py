@@ -9,6 +9,7 @@ from torch.nn.functional import cosine_similarity
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from pipeline.errors import UserError
+from pipeline.files import read_json, write_json
 from pipeline.models import MODELS
 from pipeline.models.bimpm import best_cosines, cosines
 from pipeline.neural import rnn
@@ -96,6 +97,21 @@ def test_features_and_side_columns_reach_the_classifier(tmp_path):
     for given, keys in ((featured, {"features": True}), (sided, {})):
         model, _ = trained("reader", given, tmp_path, **keys)
         assert ((model.score(given) > 0.5) == rows.targets).all()
+
+
+@pytest.mark.parametrize("release", ["this", "0.1.0"])
+def test_a_saved_model_ignores_features_that_came_later(release, tmp_path):
+    rows = moods()
+    values = np.hstack([rows.targets, 1 - rows.targets, rows.targets])
+    every = Features(("a", "wording:b", "c"), values, np.ones(len(rows), np.int64))
+    then = replace(rows, features=every.named(["a", "c"]))
+    model, _ = trained("reader", then, tmp_path, features=True, epochs=1)
+    expected = model.score(then)
+    (file,) = tmp_path.rglob("words.json")
+    if release == "0.1.0":
+        write_json(file, {k: v for k, v in read_json(file).items() if k != "names"})
+    model.load(file.parent)
+    assert np.array_equal(model.score(replace(rows, features=every)), expected)
 
 
 def test_notes_and_repeatability(vectors, tmp_path):

@@ -57,7 +57,7 @@ class GbmModel(Model[Gbm]):
 
     def fit(self, rows: Rows, scratch: Path) -> None:
         kind, tokens = self.task.kind, self._tokens(rows)
-        self.names, values, inputs = self._matrix(rows, tokens)
+        self.names, values, inputs = self._matrix(rows, tokens, self._chosen(rows))
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
         if not len(y):
             raise UserError("a fold's training texts are all blank: check `data.text`")
@@ -82,10 +82,8 @@ class GbmModel(Model[Gbm]):
 
     def score(self, rows: Rows) -> Scores:
         tokens = self._tokens(rows)
-        names, values, inputs = self._matrix(rows, tokens)
-        if names != self.names:
-            changed = ", ".join(sorted(set(names) ^ set(self.names)))
-            raise UserError(f"features changed since training ({changed}): run `dvc repro`")
+        features = [name for name in self.names if not name.startswith("input:")]
+        _, values, inputs = self._matrix(rows, tokens, features)
         scores = self.start.margins(self.task.kind, inputs)
         if len(values):
             if self.boosters:
@@ -110,21 +108,23 @@ class GbmModel(Model[Gbm]):
     def _tokens(self, rows: Rows) -> PlacedTokens | None:
         return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
 
-    def _matrix(self, rows: Rows, tokens: PlacedTokens | None) -> tuple[list[str], Floats, Floats]:
+    def _chosen(self, rows: Rows) -> list[str]:
+        families = {name: name.partition(":")[0] for name in rows.described.names}
+        wanted = self.settings.families or set(families.values())
+        names = [name for name, family in families.items() if family in wanted]
+        if not names and rows.inputs is None:
+            raise UserError(
+                f"params.yaml: a gbm's `families` is {list(wanted)}, and this competition has no "
+                f"such feature; choose from: {', '.join(sorted(set(families.values())))}"
+            )
+        return names
+
+    def _matrix(
+        self, rows: Rows, tokens: PlacedTokens | None, names: list[str]
+    ) -> tuple[list[str], Floats, Floats]:
         """The names and values that trees split on, and the lower runs' scores by line."""
-        if rows.features is None:
-            raise ValueError("these rows have no features")
-        names, values = list(rows.features.names), rows.features.values
-        if families := self.settings.families:
-            chosen = [i for i, name in enumerate(names) if name.partition(":")[0] in families]
-            names, values = [names[i] for i in chosen], values[:, chosen]
+        values = rows.described.named(names).values
         if rows.inputs is None:
-            if not names:
-                known = sorted({name.partition(":")[0] for name in rows.features.names})
-                raise UserError(
-                    f"params.yaml: a gbm's `families` is {list(families)}, and this competition "
-                    f"has no such feature; choose from: {', '.join(known)}"
-                )
             return names, values, np.zeros((len(values), 0), np.float32)
         inputs = tokens.from_characters(rows.inputs) if tokens else rows.inputs
         columns: Columns = {}

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,10 +58,10 @@ class RecurrentModel(NeuralModel[Settings]):
             self.notes["coverage"] = examples.coverage()["text"]
         trains = settings.train_vectors or not settings.vectors
         trained = [word for word, count in counts.items() if count > 1] if trains else []
-        values = rows.features.values if settings.features and rows.features else None
-        network = self._build(trained, 0 if values is None else values.shape[1])
-        if network.features is not None and values is not None:
-            network.features.fit(values)
+        self.names: list[str] | None = list(rows.described.names) if settings.features else []
+        network = self._build(trained, len(self.names))
+        if network.features is not None:
+            network.features.fit(rows.described.values)
         return network
 
     def _fingerprint(self) -> str:
@@ -71,11 +72,13 @@ class RecurrentModel(NeuralModel[Settings]):
     def save_setup(self, folder: Path) -> None:
         features = 0 if self.network.features is None else len(self.network.features.mean)
         setup = {"trained": list(self.trained), "features": features, "probes": self.probes}
-        write_json(folder / SETUP, {**setup, "fingerprint": self._fingerprint()})
+        write_json(
+            folder / SETUP, {**setup, "names": self.names, "fingerprint": self._fingerprint()}
+        )
 
     def saved_network(self, folder: Path) -> WordNetwork:
         setup = read_json(folder / SETUP)
-        self.probes = setup["probes"]
+        self.probes, self.names = setup["probes"], setup.get("names")
         if self._fingerprint() != setup["fingerprint"]:
             raise UserError(
                 f"{', '.join(self.settings.vectors)}: these are not the word vectors that the "
@@ -84,6 +87,10 @@ class RecurrentModel(NeuralModel[Settings]):
         return self._build(setup["trained"], setup["features"])
 
     def encode(self, rows: Rows) -> WordExamples:
+        if self.settings.features:
+            # 0.1.0 saved no names, and had every family but this one.
+            first = [name for name in rows.described.names if not name.startswith("wording:")]
+            rows = replace(rows, features=rows.described.named(self.names or first))
         examples = WordExamples(rows, self.settings, self.network.extractor.reading)
         examples.train_words(self.trained)
         return examples

@@ -5,7 +5,9 @@ from typing import ClassVar, Literal
 
 from pipeline.settings import key
 
-Family = Literal["style", "baseline", "similarity", "stance", "context", "side", "custom"]
+Family = Literal[
+    "style", "baseline", "similarity", "stance", "wording", "context", "side", "custom"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
