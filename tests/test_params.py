@@ -1,11 +1,14 @@
 import json
+from dataclasses import make_dataclass
 
 import pytest
 
 from pipeline import params, presets
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_json, replacing_folder
+from pipeline.models import Entry
 from pipeline.reference import reference
+from pipeline.settings import key
 from pipeline.settings.competition import Data
 from tests.tiny import ROOT
 
@@ -35,6 +38,13 @@ def test_errors_name_the_key_and_the_fix(keys, message):
     with pytest.raises(UserError) as error:
         params.parse({"competitions": {"c": COMPETITION}, "runs": {"first": RUN, "r": RUN | keys}})
     assert message in str(error.value)
+
+
+def test_a_users_model_may_have_keys_named_like_the_encoders(monkeypatch):
+    settings = make_dataclass("Own", [("layers", int, key(1, "Depth."))], frozen=True)
+    monkeypatch.setattr(Entry, "settings_class", lambda _: settings)
+    parsed = params.parse({"competitions": {"c": COMPETITION}, "runs": {"r": RUN | {"layers": 3}}})
+    assert parsed.runs["r"].settings.layers == 3
 
 
 def test_a_name_cannot_hold_a_command():

@@ -195,7 +195,7 @@ def _understand(
         fixed = groups < 5 or asked.keys() & {"folds", "column", "holdout", "only_fold"}
         used = parts | {"train": split.rows}
         notes.append(_spend(args.minutes, name, entry, runs, used, split if fixed else None))
-        split = folds.split(parts["train"], competition().validation)
+        split = split if fixed else folds.split(parts["train"], competition().validation)
     text = editor.with_competition(name, entry, runs)
     return text, summary(name, competition(), parts, split, list(runs), notes)
 

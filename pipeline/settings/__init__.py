@@ -3,7 +3,7 @@
 They need only the standard library, so a job can be rebuilt on a bare GPU machine.
 """
 
-from dataclasses import field
+from dataclasses import field, fields
 from typing import Any
 
 
@@ -16,3 +16,9 @@ def key(default: Any, description: str, **limits: Any) -> Any:
     change a result.
     """
     return field(default=default, metadata={"description": description, **limits})
+
+
+def changed(settings: Any, name: str, default: Any) -> Any:
+    """A key of the parent class `settings`, with another default."""
+    metadata = next(known.metadata for known in fields(settings) if known.name == name)
+    return field(default=default, metadata=metadata)

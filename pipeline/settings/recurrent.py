@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.settings import key
+from pipeline.settings import changed, key
 from pipeline.settings.neural import Training
 
 Matching = Literal["full", "max-pooling", "attentive", "max-attentive"]
@@ -11,12 +11,12 @@ Matching = Literal["full", "max-pooling", "attentive", "max-attentive"]
 
 @dataclass(frozen=True, kw_only=True)
 class Recurrent(Training):
-    epochs: int = key(10, "Passes over the training rows.", ge=1)
-    learning_rate: float = key(1e-3, "AdamW's peak learning rate.", gt=0)
-    schedule: Literal["linear", "constant"] = key("constant", "The learning rate after warm-up.")
-    warmup: float = key(0.0, "Share of the steps over which the rate rises.", ge=0, lt=1)
-    weight_decay: float = key(0.0, "AdamW's decay of weight matrices.", ge=0)
-    clip: float = key(5.0, "Largest gradient norm.", gt=0)
+    epochs: int = changed(Training, "epochs", 10)
+    learning_rate: float = changed(Training, "learning_rate", 1e-3)
+    schedule: Literal["linear", "constant"] = changed(Training, "schedule", "constant")
+    warmup: float = changed(Training, "warmup", 0.0)
+    weight_decay: float = changed(Training, "weight_decay", 0.0)
+    clip: float = changed(Training, "clip", 5.0)
     vectors: tuple[str, ...] = key(
         (),
         "Word vectors: files, `ARCHIVE.zip::MEMBER`, or published names such as `glove.6B.50d`. "
@@ -43,8 +43,8 @@ class Stance(Recurrent):
 
 @dataclass(frozen=True, kw_only=True)
 class BiRnn(Stance):
-    hidden: int = key(200, "State size in one direction.", ge=1)
-    classifier_hidden: int = key(100, "Size of the classifier's hidden layer.", ge=1)
+    hidden: int = changed(Recurrent, "hidden", 200)
+    classifier_hidden: int = changed(Recurrent, "classifier_hidden", 100)
     encoding: Literal["unconditional", "conditional", "concatenated"] = key(
         "concatenated", "Two texts read apart, the second from the first's state, or as one."
     )
@@ -65,8 +65,8 @@ class Bimpm(Stance):
 
 @dataclass(frozen=True, kw_only=True)
 class LstmGru(Recurrent):
-    epochs: int = key(5, "Passes over the training rows.", ge=1)
-    batch_size: int = key(64, "Rows in one step.", ge=1)
-    hidden: int = key(128, "State size in one direction.", ge=1)
-    classifier_hidden: int = key(16, "Size of the classifier's hidden layer.", ge=1)
-    max_length: int = key(72, "Words read of the text, or of a pair's second text.", ge=1)
+    epochs: int = changed(Recurrent, "epochs", 5)
+    batch_size: int = changed(Recurrent, "batch_size", 64)
+    hidden: int = changed(Recurrent, "hidden", 128)
+    classifier_hidden: int = changed(Recurrent, "classifier_hidden", 16)
+    max_length: int = changed(Recurrent, "max_length", 72)
