@@ -195,14 +195,20 @@ RUN = Run(competition="c", model="linear", level=2, below=1, gate=("a",))
 
 @pytest.mark.parametrize(
     ("rule", "passed"),
-    [("or", [1, 1, 1]), ("and", [0, 0, 1]), ("majority", [0, 1, 1]), ("mean", [1, 0, 1])],
+    [
+        ("or", [1, 1, 1]),
+        ("and", [0, 0, 1]),
+        ("majority", [0, 1, 1]),
+        ("mean", [1, 0, 1]),
+        ("product", [1.7 / 3, 0, 0.7]),
+    ],
 )
 def test_gate_rules(rule, passed):
     rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
     chances = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
     run = replace(RUN, gate_rule=rule)
     scores = gates.score_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
-    assert scores[:, 0].tolist() == passed
+    assert scores[:, 0].tolist() == pytest.approx(passed)
 
 
 def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():

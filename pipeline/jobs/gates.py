@@ -33,8 +33,10 @@ def rows_behind(run: Run, rows: Rows) -> Rows:
 def _open(run: Run, chances: Scores) -> Index:
     """The rows that pass, from each gate's (gates, rows) probability."""
     votes = chances >= run.gate_threshold
+    by_mean = chances.mean(axis=0) >= run.gate_threshold
     rules = {
-        "mean": chances.mean(axis=0) >= run.gate_threshold,
+        "mean": by_mean,
+        "product": by_mean,
         "or": votes.any(axis=0),
         "and": votes.all(axis=0),
         "majority": votes.mean(axis=0) >= 0.5,
@@ -48,6 +50,8 @@ def score_behind(run: Run, rows: Rows, gates: Scores, score: Callable[[Rows], Sc
         chances = reduce_pieces(np.maximum, gates[..., 0].T, rows.sizes).T
         passed, scores = _open(run, chances), np.zeros_like(gates[0])
         scores[rows.units(passed)] = score(rows.take(passed))
+        if run.gate_rule == "product":
+            scores *= chances.mean(axis=0).repeat(rows.sizes)[:, None]
         return scores
     decided = rows.task.labels.index(str(run.gate_label))
     passed, scores = _open(run, 1 - gates[..., decided]), gates.mean(axis=0)

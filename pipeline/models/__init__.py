@@ -38,6 +38,9 @@ MODELS = {
     "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True, threads=True),
     "imported": Entry("imported:ImportedModel", "settings.imported:Imported", tasks=ROW_TASKS),
     "linear": Entry("linear:LinearModel", "settings.classic:Linear", threads=True),
+    "similarity": Entry(
+        "similarity:SimilarityModel", "settings.neural:Similarity", tasks=ROW_TASKS, pairs_only=True
+    ),
     "transformer": Entry(
         "transformer:TransformerModel", "settings.neural:Transformer", "transformer"
     ),

@@ -20,7 +20,8 @@ def entries(
         return paper.validation(data), complete(name, paper.runs(data, metric))
     runs = quick.runs(data, metric)
     if preset != "quick":
-        runs |= (neural.small if preset == "small" else neural.best)(data, metric, rows)
+        more = (neural.small if preset == "small" else neural.best)(data, metric, rows)
+        runs |= {run: runs.get(run, {}) | keys for run, keys in more.items()}
     return {"folds": 3 if preset == "small" else 5}, complete(name, runs)
 
 

@@ -1,4 +1,4 @@
-"""The fine-tuned encoders that `small` and `best` add to `quick`."""
+"""The pretrained encoders that `small` and `best` add to `quick`."""
 
 from typing import Any
 
@@ -11,22 +11,44 @@ MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-
 BASE_ENCODERS = {"roberta": "FacebookAI/roberta-base", "modernbert": "answerdotai/ModernBERT-base"}
 MULTILINGUAL_BASE_ENCODERS = {"xlm-roberta": "FacebookAI/xlm-roberta-base"}
 
-
-def _gated(data: Data, metric: str) -> dict[str, Any]:
-    """Where LightGBM can decide one class, the encoder learns only the others."""
-    label = gate_label(data, metric)
-    return {"gate": ["gbm"], "gate_label": label, "gate_threshold": 0.1} if label else {}
+Keys = dict[str, Any]
 
 
-def _dropout(data: Data) -> dict[str, Any]:
+def _minilm(data: Data) -> str:
+    return MINILM if data.english else MULTILINGUAL_MINILM
+
+
+def _behind(gate: str, label: str) -> Keys:
+    return {"gate": [gate], "gate_label": label, "gate_threshold": 0.1}
+
+
+def _similarity(data: Data) -> Entries:
+    """For the `gbm` that is a gate, whose own features miss related texts in unlike words."""
+    return {
+        "similarity": {"model": "similarity", "encoder": _minilm(data)},
+        "gbm": {"inputs": ["similarity"]},
+    }
+
+
+def _by_sentence(name: str, run: Keys) -> Entries:
+    """Whether a sentence holds a span, times where in it the span would lie."""
+    run = run | {"batch_size": 16, "max_length": 128}
+    gate = {"gate": [f"{name}-gate"], "gate_rule": "product", "gate_threshold": 0.15}
+    return {
+        f"{name}-gate": run | {"view": "sentence-labels", "oversample": True, "epochs": 1},
+        f"{name}-tagger": run | {"view": "sentences", "crf": True, **gate},
+    }
+
+
+def _dropout(data: Data) -> Keys:
     """A regression's values shift once dropout is turned off for scoring, so it has none."""
     return {"encoder_dropout": False, "dropout": 0.0} if data.task == "regression" else {}
 
 
 def small(data: Data, metric: str, rows: int) -> Entries:
-    run: dict[str, Any] = {
+    run: Keys = {
         "model": "transformer",
-        "encoder": MINILM if data.english else MULTILINGUAL_MINILM,
+        "encoder": _minilm(data),
         "learning_rate": 1e-4,
         "epochs": 2 if rows > 1000 else 3,
         "batch_size": 32 if rows > 5000 else 8,
@@ -34,24 +56,30 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         "train_embeddings": False,  # over half of MiniLM's weights, and a seventh of a CPU's step
         **_dropout(data),
     }
+    frozen = {"frozen_layers": 2}  # of six, for three quarters of the time
     if data.task == "spans":
         run |= {"epochs": 3, "batch_size": 8, "max_length": 192}
-    elif len(data.text) == 2:
-        run |= {"max_length": 96, "long_text": "best-sentences", **_gated(data, metric)}
+        return {"minilm": run} | _by_sentence("minilm", run | frozen)
+    if len(data.text) == 2:
+        run |= {"max_length": 96, "long_text": "best-sentences"}
         if rows > 20_000:
             run |= {"epochs": 1, "batch_size": 16}
+        if label := gate_label(data, metric):
+            return _similarity(data) | {"minilm": run | _behind("gbm", label)}
     elif data.task == "binary" and rows > 20_000:
         run["undersample"] = 0.4
     else:
-        run["frozen_layers"] = 2  # of six, for three quarters of the time
+        run |= frozen
         if data.task == "substring" and rows > 20_000:
             run |= {"epochs": 1, "batch_size": 16}
     return {"minilm": run}
 
 
 def best(data: Data, metric: str, rows: int) -> Entries:
-    run: dict[str, Any] = {
-        "seeds": [0, 1] if rows < 200_000 else [0],
+    """Spans and pairs have one seed, which leaves time for their longer texts and extra runs."""
+    one_seed = rows >= 200_000 or data.task == "spans" or len(data.text) == 2
+    run: Keys = {
+        "seeds": [0] if one_seed else [0, 1],
         "learning_rate": 3e-5,
         "layer_decay": 0.95,
         "epochs": 2 if rows > 5000 else 3,
@@ -60,8 +88,18 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         **_dropout(data),
     }
     if data.task == "spans":
-        run |= {"epochs": 3, "batch_size": 8, "overlap": 0.5}
+        run |= {"epochs": 3, "batch_size": 8}
     elif len(data.text) == 2:
-        run |= {"max_length": 384, "long_text": "best-sentences", **_gated(data, metric)}
+        run["long_text"] = "best-sentences"
     encoders = BASE_ENCODERS if data.english else MULTILINGUAL_BASE_ENCODERS
-    return {name: {"model": "transformer", "encoder": e, **run} for name, e in encoders.items()}
+    runs = {name: {"model": "transformer", "encoder": e, **run} for name, e in encoders.items()}
+    first, *others = encoders
+    if data.task == "spans":
+        for name in encoders:
+            runs |= _by_sentence(name, runs[name])
+    elif label := gate_label(data, metric):
+        # The first encoder learns all classes, and is the others' gate.
+        runs[first]["undersample"] = 0.3
+        for name in others:
+            runs[name] |= {"epochs": 3, **_behind(first, label)}
+    return runs

@@ -1,4 +1,4 @@
-"""Keys of the training loop, which every neural model has, and of the transformer."""
+"""Keys of the training loop, which every neural model has, and of the pretrained encoders."""
 
 from dataclasses import MISSING, dataclass
 from typing import Literal
@@ -64,3 +64,9 @@ class Transformer(Training):
         "Do without padding, if the encoder allows it. `auto` packs rows into one fixed shape on "
         "a GPU, and into one line on a CPU. `always`: the fixed shape anywhere.",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Similarity:
+    encoder: str = key(MISSING, "A sentence encoder's name or folder.", file=True, hub=True)
+    max_length: int = key(128, "Tokens read from the start of each text.", ge=16)

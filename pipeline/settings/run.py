@@ -22,7 +22,9 @@ class Run:
     inputs: tuple[str, ...] = key((), "Runs whose scores the model takes as features.")
     gate: tuple[str, ...] = key((), "Runs that decide which rows or sentences the model sees.")
     gate_label: str | None = key(None, "Multiclass: the class that is left to the gate.")
-    gate_rule: Literal["mean", "or", "and", "majority"] = key("mean", "How several gates vote.")
+    gate_rule: Literal["mean", "or", "and", "majority", "product"] = key(
+        "mean", "How gates vote. `product` is `mean`, and scales a tagger's scores by that mean."
+    )
     gate_threshold: float = key(0.5, "The probability at which a gate opens.", ge=0, le=1)
     teachers: tuple[str, ...] = key((), "Runs whose mean scores label the test rows to train on.")
     distil: float = key(0.0, "The teachers' share in a training row's target.", ge=0, le=1)

@@ -1,0 +1,80 @@
+"""How close in meaning a pair's texts are, by a sentence encoder that is not trained further."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from features.tokens import distinct_texts
+from pipeline.files import read_arrays, write_arrays
+from pipeline.models.base import Model
+from pipeline.models.lbfgs import Design, regress
+from pipeline.models.margins import to_scores
+from pipeline.models.transformer import TransformerModel
+from pipeline.neural.batches import Batch
+from pipeline.neural.encoder import Encoder
+from pipeline.neural.objective import Objective
+from pipeline.rows import Rows, Scores, Task
+from pipeline.settings.neural import Similarity, Transformer
+
+PAIRS = 1000  # to fit on: there are only two numbers to learn for each column of scores
+CHUNK = 50_000  # pairs whose vectors are in memory at once
+ROOM = 10.0  # for the weights, since cosines differ by tenths
+FILE = "cosine.safetensors"
+
+
+class _UnitVectors(Objective):
+    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return nn.functional.normalize(outputs)
+
+
+class _Embedder(TransformerModel):
+    """An encoder without a head. A text's scores are the mean of its tokens' states."""
+
+    def _open(self, path: Path, pretrained: bool) -> Encoder:
+        encoder = super()._open(path, pretrained)
+        encoder.head = nn.Sequential()
+        return encoder
+
+    def objective(self) -> Objective:
+        return _UnitVectors(self.task, self.settings)
+
+
+class SimilarityModel(Model[Similarity]):
+    """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
+
+    def __init__(self, task: Task, settings: Similarity, seed: int) -> None:
+        super().__init__(task, settings, seed)
+        keys = Transformer(
+            encoder=settings.encoder, max_length=settings.max_length, long_text="head"
+        )
+        self.embedder = _Embedder(Task("binary", ""), keys, seed)
+
+    def _cosines(self, frame: pd.DataFrame) -> Scores:
+        texts, (left, right) = distinct_texts(frame["text"], frame["text2"])
+        vectors = self.embedder.score(Rows(self.embedder.task, texts.to_frame("text")))
+        return (vectors[left] * vectors[right]).sum(axis=1, keepdims=True)
+
+    def fit(self, rows: Rows, scratch: Path) -> None:
+        self.embedder.assemble(self.embedder.new_network(rows))
+        some = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:PAIRS])
+        cosines = self._cosines(some.frame)
+        centre, room = cosines.mean(axis=0), np.full((1, self.task.width), ROOM, np.float32)
+        design = Design([[csr_array(cosines - centre)]])
+        prior, slope, _ = regress(self.task.kind, design, some.targets, room, 50)
+        self.line = {"start": prior - centre * slope, "slope": slope}
+
+    def score(self, rows: Rows) -> Scores:
+        chunks = (rows.frame[at : at + CHUNK] for at in range(0, len(rows), CHUNK))
+        cosines = np.concatenate([*map(self._cosines, chunks)])
+        return to_scores(self.task.kind, self.line["start"] + cosines * self.line["slope"])
+
+    def save(self, folder: Path) -> None:
+        self.embedder.save(folder)
+        write_arrays(folder / FILE, self.line)
+
+    def load(self, folder: Path) -> None:
+        self.embedder.load(folder)
+        self.line = read_arrays(folder / FILE)

@@ -1,0 +1,67 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from pipeline.models import similarity
+from pipeline.settings.neural import Similarity
+from tests.tiny import SAMPLES, moods, tiny_encoder
+from tests.workspaces import add, foldwise, repro, result
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("bert"))
+
+
+def pairs(kind):
+    """Where the label is 1, the second text repeats the first."""
+    rows = moods(60, kind)
+    texts = rows.frame["text"]
+    second = pd.Categorical(texts.where(texts.str.contains("good"), "x 9 ?"))
+    return replace(rows, task=replace(rows.task, pair=True), frame=rows.frame.assign(text2=second))
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression"])
+def test_like_texts_are_told_from_unlike_once_saved_and_in_any_batch(
+    kind, bert, tmp_path, monkeypatch
+):
+    rows = pairs(kind)
+    model = similarity.SimilarityModel(rows.task, Similarity(encoder=bert), 0)
+    model.fit(rows, tmp_path)
+    model.save(tmp_path)
+    loaded = similarity.SimilarityModel(rows.task, Similarity(encoder="gone"), 0)
+    loaded.load(tmp_path)
+    scores, scale = loaded.score(rows.unlabelled()), 1e3 if kind == "regression" else 1
+    assert np.abs(scores - rows.y).mean() / scale < 0.2
+    monkeypatch.setattr(similarity, "CHUNK", 7)
+    np.testing.assert_allclose(loaded.score(rows), scores, atol=1e-4 * scale)
+
+
+def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):
+    rows = pairs("binary")
+    model = similarity.SimilarityModel(rows.task, Similarity(encoder=bert), 0)
+    model.fit(rows, tmp_path)
+    tokenizer, network = AutoTokenizer.from_pretrained(bert), AutoModel.from_pretrained(bert)
+    texts = ["a good day", "not very bad , was the day"]
+    states = [network(tokenizer(t, return_tensors="pt").input_ids)[0].mean(1) for t in texts]
+    ours = model._cosines(pd.DataFrame([texts], columns=["text", "text2"]))
+    assert ours.item() == pytest.approx(torch.cosine_similarity(*states).item(), abs=1e-5)
+
+
+def test_predict_repeats_a_submission_that_stacks_on_it(bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = {
+        "close": {"model": "similarity", "encoder": bert},
+        "gbm": {"model": "gbm", "inputs": ["close"], "trees": 5},
+    }
+    add(SAMPLES / "toy-stance", "s", runs=runs)
+    repro("s")
+    assert "input:1 own" in result("s-gbm").jobs[0]["notes"]["importance"]
+    (test,) = Path("data/s").rglob("*unlabeled.csv")
+    foldwise("predict", "s", test, "--output", "out.csv")
+    assert Path("out.csv").read_bytes() == Path("submissions/s.csv").read_bytes()
