@@ -162,6 +162,13 @@ def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     assert Blend.load(PATHS.blend).members == ["weak"]
 
 
+def test_under_fnc_the_likeliest_stance_is_answered():
+    rows = make_rows("multiclass", "fnc", 1200)
+    blended(rows, {"weak": make_scores(rows, 1, 1)})
+    *stances, unrelated = Blend.load(PATHS.blend).decision.offsets
+    assert stances == [0, 0, 0] and unrelated < 0
+
+
 def test_a_collapse_is_seen_behind_a_gate_and_among_seeds():
     rows = make_rows("multiclass", "fnc", 1200)
     gate = make_scores(rows, 3, 1)

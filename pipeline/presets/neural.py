@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.presets import Entries
-from pipeline.presets.quick import gate_label
+from pipeline.presets.quick import behind, gate_label
 from pipeline.settings.competition import Data
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -18,15 +18,12 @@ def _minilm(data: Data) -> str:
     return MINILM if data.english else MULTILINGUAL_MINILM
 
 
-def _behind(gate: str, label: str) -> Keys:
-    return {"gate": [gate], "gate_label": label, "gate_threshold": 0.1}
-
-
-def _similarity(data: Data) -> Entries:
-    """For the `gbm` that is a gate, whose own features miss related texts in unlike words."""
+def _stronger_trees(data: Data) -> Entries:
+    """For `quick`'s gate, whose own features miss related texts in unlike words."""
     return {
         "similarity": {"model": "similarity", "encoder": _minilm(data)},
-        "gbm": {"inputs": ["similarity"]},
+        "gbm": {"inputs": ["similarity"], "trees": 150, "learning_rate": 0.08},
+        "stance": {"seeds": [0, 1, 2]},
     }
 
 
@@ -65,7 +62,7 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         if rows > 20_000:
             run |= {"epochs": 1, "batch_size": 16}
         if label := gate_label(data, metric):
-            return _similarity(data) | {"minilm": run | _behind("gbm", label)}
+            return _stronger_trees(data) | {"minilm": run | behind("gbm", label)}
     elif data.task == "binary" and rows > 20_000:
         run["undersample"] = 0.4
     else:
@@ -101,5 +98,5 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         # The first encoder learns all classes, and is the others' gate.
         runs[first]["undersample"] = 0.3
         for name in others:
-            runs[name] |= {"epochs": 3, **_behind(first, label)}
+            runs[name] |= {"epochs": 3, **behind(first, label)}
     return runs

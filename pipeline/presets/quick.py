@@ -10,6 +10,11 @@ def gate_label(data: Data, metric: str) -> str | None:
     return "unrelated" if metric == "fnc" and "unrelated" in data.labels else None
 
 
+def behind(gate: str, label: str) -> dict[str, Any]:
+    """The gate opens early, since a right answer behind it earns four times as much."""
+    return {"gate": [gate], "gate_label": label, "gate_threshold": 0.1}
+
+
 def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
     if label := gate_label(data, metric):
         return _gated(label)
@@ -36,7 +41,7 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
 
 
 def _gated(label: str) -> dict[str, dict[str, Any]]:
-    gate = {"gate": ["gbm"], "gate_label": label}
+    gate = behind("gbm", label)
     trees = {"model": "gbm", "random_splits": True}
     return {
         "gbm": {**trees, "trees": 50, "learning_rate": 0.2},

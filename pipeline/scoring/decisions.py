@@ -73,7 +73,10 @@ class Labels:
         multiclass = sample.task.kind == "multiclass"
         if not multiclass:
             offsets += along(np.ones(width), grid_over(-z))
-        if width > ONE_BY_ONE:
+        if metric.odd_class in sample.task.labels:
+            odd = sample.task.labels.index(metric.odd_class)
+            offsets[odd] = for_class(odd)
+        elif width > ONE_BY_ONE:
             rarity = -np.log(sample.y.sum(0) + 1.0)
             offsets += along(rarity - rarity.mean(), np.linspace(-0.5, 1.5, 17))
         elif width > 1:

@@ -45,6 +45,9 @@ class Metric:
     higher_is_better: bool = True
     additive: bool = True
     own: bool = False  # the user's
+    # Where all classes but this one earn the same, the likeliest of them is the best answer, and
+    # offsets among them would fit only noise.
+    odd_class: str | None = None
 
     @property
     def sign(self) -> int:

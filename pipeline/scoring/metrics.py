@@ -130,7 +130,7 @@ METRICS = {
         Metric("rmse", ("regression",), "score", _squares, _rmse, higher_is_better=False),
         Metric("pearson", ("regression",), "score", _pearson, np.mean, additive=False),
         Metric("jaccard", ("substring",), "label", _jaccard, _ratio),
-        Metric("fnc", ("multiclass",), "label", _fnc_points, _ratio),
+        Metric("fnc", ("multiclass",), "label", _fnc_points, _ratio, odd_class="unrelated"),
         Metric("span-f1", ("spans",), "label", _overlaps, _span_f1),
     )
 }
