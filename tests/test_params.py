@@ -10,6 +10,8 @@ from pipeline.models import Entry
 from pipeline.reference import reference
 from pipeline.settings import key
 from pipeline.settings.competition import Data
+from pipeline.settings.neural import Transformer
+from pipeline.settings.stored import rebuild
 from tests.tiny import ROOT
 
 COMPETITION = {"source": "d", "submission": "s", "metric": "f1", "data": {"task": "binary"}}
@@ -70,6 +72,11 @@ def test_every_preset_writes_valid_params(preset, metric, data):
 def test_the_reference_in_the_docs_is_the_schema():
     page = (ROOT / "docs/params.md").read_text()
     assert page.endswith(reference()), "run `python -m pipeline.reference docs/params.md`"
+
+
+def test_stored_settings_open_without_a_key_that_is_gone():
+    stored = {"encoder": "e", "epochs": 3, "pretrain_epochs": 1}
+    assert rebuild(Transformer, stored) == Transformer(encoder="e", epochs=3)
 
 
 def test_a_later_format_is_refused(tmp_path):

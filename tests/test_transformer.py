@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.models.transformer import TransformerModel
-from pipeline.neural import checkpoint, loop, step, unpadded
+from pipeline.neural import checkpoint, step, unpadded
 from pipeline.neural.packing import Packing
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
 from pipeline.neural.windows import window_ranges
@@ -130,18 +130,6 @@ def test_averaged_weights_are_the_mean_of_the_last_steps(bert, tmp_path, monkeyp
     torch.testing.assert_close(model.encoder.head[0].weight, torch.stack(seen[3:]).mean(0))
 
 
-@pytest.mark.parametrize("encoder", ["albert", "roberta", "modernbert"])
-def test_pretraining_learns_the_words_and_reaches_the_encoder(encoder, tmp_path, monkeypatch):
-    rows, folder = moods(160), tiny_encoder(tmp_path / "encoder", encoder)
-    model, states, train = untrained(rows, folder, pretrain_epochs=3), [], loop.train
-    before = model.score(rows)
-    monkeypatch.setattr(loop, "train", lambda *args: states.append(train(*args)))
-    model.pretrain(model.encode(rows), tmp_path)
-    losses = [point["loss"] for point in states[0].history]
-    assert np.mean(losses[-5:]) < 0.7 * max(losses[:5])
-    assert np.abs(model.score(rows) - before).max() > 1e-3
-
-
 def test_packed_shapes_never_change_and_hold_every_example(bert):
     rows = moods(200)
     examples = untrained(rows, bert).encode(rows)
@@ -159,8 +147,6 @@ def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
     assert ((scores > 0.5) == rows.y).mean() > 0.95
     with pytest.raises(UserError, match="cannot be packed"):
         fitted(rows, encoder, tmp_path, packing="always")
-    with pytest.raises(UserError, match="delete `pretrain_epochs`"):
-        fitted(rows, encoder, tmp_path, pretrain_epochs=1)
 
 
 @pytest.mark.parametrize("packing", ["never", "always"])
@@ -181,7 +167,7 @@ def test_out_of_memory_splits_the_batch_and_keeps_the_step(packing, bert, tmp_pa
     assert refused
 
 
-@pytest.mark.parametrize("keys", [{"choose_epoch": 0.2}, {"average": 0.8}, {"pretrain_epochs": 2}])
+@pytest.mark.parametrize("keys", [{"choose_epoch": 0.2}, {"average": 0.8}])
 def test_resumed_training_ends_on_the_same_bytes(keys, bert, tmp_path, monkeypatch):
     rows, keys = moods(64), keys | {"checkpoint_seconds": 0}
     whole = fitted(rows, bert, tmp_path / "whole", **keys)

@@ -36,7 +36,6 @@ def _unused(run: Run) -> set[str]:
         "features.augment": run.augment,
         "pipeline.neural.judging": getattr(run.settings, "choose_epoch", 0),
         "pipeline.neural.tagging": getattr(run.settings, "crf", False),
-        "pipeline.neural.pretraining": getattr(run.settings, "pretrain_epochs", 0),
     }
     return {module for module, on in switches.items() if not on}
 

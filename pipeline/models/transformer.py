@@ -5,13 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import (
-    MODEL_FOR_MASKED_LM_MAPPING,
-    AutoConfig,
-    AutoModel,
-    AutoModelForMaskedLM,
-    AutoTokenizer,
-)
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from pipeline import encoders
@@ -36,8 +30,8 @@ def _height(weight: str, layers: int) -> int:
 
 
 class TransformerModel(NeuralModel[Transformer]):
-    def _load(self, path: Path, kind: Any, pretrained: bool = True) -> Any:
-        """Set the tokenizer, and return the network of the library's class `kind`."""
+    def _load(self, path: Path, pretrained: bool) -> Any:
+        """Set the tokenizer, and return the encoder's body."""
         source = path.expanduser().as_posix()
         logging.set_verbosity_error()  # the list of unused pretraining heads alarms, to no purpose
         logging.disable_progress_bar()
@@ -54,14 +48,16 @@ class TransformerModel(NeuralModel[Transformer]):
                         raise UserError(f"{source} has several kinds of layer: raise `layers`")
                     config.layer_types = kinds[:layers]
             if pretrained:
-                return kind.from_pretrained(source, config=config, dtype=torch.float32, **safely)
-            return kind.from_config(config, dtype=torch.float32, **safely)
+                return AutoModel.from_pretrained(
+                    source, config=config, dtype=torch.float32, **safely
+                )
+            return AutoModel.from_config(config, dtype=torch.float32, **safely)
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
             raise UserError(f"cannot load `encoder: {source}`: {cause}") from error
 
     def _open(self, path: Path, pretrained: bool) -> Encoder:
-        body = self._load(path, AutoModel, pretrained)
+        body = self._load(path, pretrained)
         self.subwords = Subwords(self.tokenizer)
         if frozen := self.settings.frozen_layers:
             for name, weight in body.named_parameters():
@@ -74,20 +70,6 @@ class TransformerModel(NeuralModel[Transformer]):
 
     def saved_network(self, folder: Path) -> Encoder:
         return self._open(folder, pretrained=False)
-
-    def pretrain(self, examples: Windows, scratch: Path) -> None:
-        if not self.settings.pretrain_epochs:
-            return
-        from pipeline.neural.pretraining import pretrain
-
-        known = type(self.encoder.body.config) in MODEL_FOR_MASKED_LM_MAPPING
-        if not known or self.tokenizer.mask_token_id is None:
-            raise UserError(
-                f"{self.settings.encoder} is no masked language model: delete `pretrain_epochs`"
-            )
-        network = self._load(Path(self.settings.encoder), AutoModelForMaskedLM)
-        pretrain(network, self.tokenizer, examples, self.settings, scratch)
-        self.encoder.body.load_state_dict(network.base_model.state_dict(), strict=False)
 
     def save_setup(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)

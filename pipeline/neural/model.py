@@ -60,9 +60,6 @@ class NeuralModel(Model[Settings]):
         """More notes for the report, from the training examples once the network is trained."""
         return {}
 
-    def pretrain(self, examples: Any, scratch: Path) -> None:
-        """Learn from the training examples without their labels, before the real training."""
-
     def assemble(self, network: nn.Module) -> None:
         self.learner = Learner(network, self.objective(), Device.choose(self.settings.precision))
 
@@ -75,7 +72,6 @@ class NeuralModel(Model[Settings]):
             rows, judge = self._set_aside(rows, random)
         self.learner.objective.centre(rows.targets)
         examples = self.encode(rows)
-        self.pretrain(examples, scratch / "pretraining")
         # Packed batches hold no padding, so they can be wholly random.
         size, by_length = self.settings.batch_size, not self.packs()
         epochs = [

@@ -52,7 +52,6 @@ class Transformer(Training):
     sentence_weight: float = key(
         0.0, "Spans: the weight of a second head that tells if a token's sentence has a span.", ge=0
     )
-    pretrain_epochs: int = key(0, "Masked-language epochs on the fold's texts, first.", ge=0)
     layers: int | None = key(None, "Keep only this many of the encoder's lowest layers.", ge=1)
     dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
     encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")

@@ -15,7 +15,8 @@ def rebuild(settings: Any, values: dict[str, Any]) -> Any:
             return rebuild(kinds[name], value)
         return tuple(value) if isinstance(value, list) else value
 
-    return settings(**{name: restore(name, value) for name, value in values.items()})
+    # A stored model has no need of a training key that has been deleted since.
+    return settings(**{name: restore(name, v) for name, v in values.items() if name in kinds})
 
 
 def run_from_json(values: dict[str, Any]) -> Run:
