@@ -92,6 +92,7 @@ runs:
     trees: 100
     gate: [toy-stance-gbm]
     gate_label: unrelated
+    gate_threshold: 0.1
   toy-stance-linear:
     competition: toy-stance
     model: linear
@@ -102,6 +103,7 @@ runs:
     characters: 0
     gate: [toy-stance-gbm]
     gate_label: unrelated
+    gate_threshold: 0.1
   toy-stance-minilm:
     competition: toy-stance
     model: transformer

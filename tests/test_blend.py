@@ -162,6 +162,16 @@ def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     assert Blend.load(PATHS.blend).members == ["weak"]
 
 
+def test_a_collapsed_tagger_is_seen_in_a_product():
+    rows = make_rows("spans", "span-f1", 400)
+    gate = make_scores(rows, 3, 1)
+    params = lay_out(rows, {"gate": gate, "tagger": gate * np.float32(0.4)})
+    params.runs["tagger"] = replace(params.runs["tagger"], gate=("gate",), gate_rule="product")
+    stage.run(params, "toy")
+    (warning,) = saved_summary(PATHS.blend)["warnings"]
+    assert "'tagger' gave the same score" in warning
+
+
 def test_under_fnc_the_likeliest_stance_is_answered():
     rows = make_rows("multiclass", "fnc", 1200)
     blended(rows, {"weak": make_scores(rows, 1, 1)})

@@ -6,7 +6,7 @@ import pytest
 from pipeline import params, presets
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_json, replacing_folder
-from pipeline.models import Entry
+from pipeline.models import MODELS, Entry
 from pipeline.reference import reference
 from pipeline.settings import key
 from pipeline.settings.competition import Data
@@ -67,6 +67,15 @@ def test_every_preset_writes_valid_params(preset, metric, data):
     validation, runs = presets.entries("c", preset, Data(**data), metric, 30_000)
     entry = COMPETITION | {"metric": metric, "data": data, "validation": validation}
     assert len(params.parse({"competitions": {"c": entry}, "runs": runs}).runs) >= 2
+
+
+def test_extra_rows_still_reach_the_gate():
+    data = Data(task="multiclass", text=("h", "b"), labels=("a", "unrelated"), extra=("more.csv",))
+    assert "inputs" not in presets.entries("c", "small", data, "fnc", 100)[1]["c-gbm"]
+
+
+def test_a_frozen_encoder_counts_as_neural():
+    assert [MODELS[name].neural for name in ("cosine", "reader", "gbm")] == [True, True, False]
 
 
 def test_the_reference_in_the_docs_is_the_schema():

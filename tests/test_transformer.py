@@ -130,6 +130,16 @@ def test_averaged_weights_are_the_mean_of_the_last_steps(bert, tmp_path, monkeyp
     torch.testing.assert_close(model.encoder.head[0].weight, torch.stack(seen[3:]).mean(0))
 
 
+def test_spans_are_tagged_in_the_first_of_two_texts(bert, tmp_path):
+    def asked(rows):
+        frame = rows.frame.assign(text2=pd.Categorical(["was the day very bad ?"] * len(rows)))
+        return replace(rows, task=replace(rows.task, pair=True), frame=frame)
+
+    fresh = asked(moods(30, "spans", seed=1))
+    scores = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).score(fresh)
+    assert ((scores > 0.5) == fresh.y).mean() > 0.99
+
+
 def test_packed_shapes_never_change_and_hold_every_example(bert):
     rows = moods(200)
     examples = untrained(rows, bert).encode(rows)

@@ -222,9 +222,7 @@ def _spend(
             {"only_fold": 0} if effort.one_fold else {}
         )
     epochs = max(map(effort.epochs, neural.values()))
-    return (
-        f"about {duration(60 * needed)} of neural training: seeds {effort.seeds}, epochs {epochs}"
-    )
+    return f"about {duration(60 * needed)} of fine-tuning: seeds {effort.seeds}, epochs {epochs}"
 
 
 @contextmanager

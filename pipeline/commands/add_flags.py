@@ -61,7 +61,7 @@ def declare(parser: ArgumentParser) -> None:
         "--minutes",
         type=float,
         metavar="M",
-        help="choose folds, seeds and epochs so that neural training takes this long here",
+        help="choose folds, seeds and epochs so that fine-tuning takes this long here",
     )
     parser.add_argument(
         "--replace", action="store_true", help="replace the competition of this name"

@@ -32,7 +32,7 @@ def gpus() -> list[str]:
 def train(jobs: list[Job]) -> None:
     waiting = [job for job in jobs if not job.done]
     entry = MODELS[waiting[0].run.model] if len(waiting) > 1 else None
-    if entry and entry.notebook and len(devices := gpus()) > 1:
+    if entry and entry.neural and len(devices := gpus()) > 1:
         _spread(deque(waiting), devices)
     elif entry and entry.threads and not waiting[0].run.augment:  # each would fetch the synonyms
         entry.model_class()  # its libraries must be loaded for their threads to be limited

@@ -56,7 +56,7 @@ class Export:
         ]
         each = (one for name in self.runs for one in self._bundles_of(name))
         bundles += {one.hash: one for one in each}.values()  # runs may share word vectors
-        neural = any(MODELS[run.model].notebook for run in self.runs.values())
+        neural = any(MODELS[run.model].neural for run in self.runs.values())
         return Kernel(
             name=f"infer-{self.name}",
             file_name="kernel.py",

@@ -10,11 +10,13 @@ from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import Job
 from pipeline.kaggle.inside import shape_of
 from pipeline.kaggle.kernel import CPU, Kernel, opening
+from pipeline.models import MODELS
 from pipeline.runners.shipping import METADATA, Shipment, begun
 
 # For models that have no notebook.
 TRAIN = """import os
 
+from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import load_plan
 from pipeline.jobs.workers import train
 
@@ -27,7 +29,7 @@ class Trainer:
 
     def __init__(self, job: Job) -> None:
         self.settings = settings = job.run.kaggle
-        self.machine = settings.machine if notebook_of(job.run) else CPU
+        self.machine = settings.machine if MODELS[job.run.model].neural else CPU
         name = getattr(job.run.settings, "encoder", None)
         self._from_hub = bool(
             name and settings.internet and not settings.encoder and not Path(name).is_dir()

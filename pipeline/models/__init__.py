@@ -26,6 +26,11 @@ class Entry:
     def module(self) -> str:
         return f"pipeline.models.{self.model.partition(':')[0]}"
 
+    @property
+    def neural(self) -> bool:
+        """Whether a GPU would help. A pretrained encoder that only reads needs no notebook."""
+        return bool(self.notebook) or "encoder" in self.settings_class().__dataclass_fields__
+
     def model_class(self) -> Any:
         return resolve_name(f"pipeline.models.{self.model}")
 
@@ -35,12 +40,12 @@ class Entry:
 
 MODELS = {
     "bayes": Entry("bayes:BayesModel", "settings.classic:Bayes", tasks=ROW_TASKS[:3], threads=True),
+    "cosine": Entry(
+        "cosine:CosineModel", "settings.neural:Cosine", tasks=ROW_TASKS, pairs_only=True
+    ),
     "gbm": Entry("gbm:GbmModel", "settings.classic:Gbm", stacks=True, threads=True),
     "imported": Entry("imported:ImportedModel", "settings.imported:Imported", tasks=ROW_TASKS),
     "linear": Entry("linear:LinearModel", "settings.classic:Linear", threads=True),
-    "similarity": Entry(
-        "similarity:SimilarityModel", "settings.neural:Similarity", tasks=ROW_TASKS, pairs_only=True
-    ),
     "transformer": Entry(
         "transformer:TransformerModel", "settings.neural:Transformer", "transformer"
     ),

@@ -1,4 +1,4 @@
-"""Rows as a transformer reads them: a lead (side columns, a pair's first text) and a main text."""
+"""Rows as a transformer reads them: a lead (side columns, a pair's other text) and a main text."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,10 +25,14 @@ def window_ranges(tokens: int, room: int, overlap: float) -> list[Index]:
     return [np.arange(start, start + size) for start in starts]
 
 
+def _text_columns(rows: Rows) -> list[str]:
+    """The main text comes last: the second of a pair, unless spans are marked in the first."""
+    return rows.text_columns[::-1] if rows.task.per_character else rows.text_columns
+
+
 def _lead(rows: Rows) -> "pd.Series[str] | None":
     parts = [f"{c.removeprefix(SIDE)}: " + rows.frame[c].astype(str) for c in rows.side_columns]
-    if rows.task.pair:
-        parts.append(rows.frame["text"].astype(str))
+    parts += [rows.frame[column].astype(str) for column in _text_columns(rows)[:-1]]
     return parts[0].str.cat(parts[1:], sep="; ") if parts[1:] else next(iter(parts), None)
 
 
@@ -40,7 +44,7 @@ class Windows(Examples):
         self.tagging = rows.task.per_character
         self.by_sentence = rows.task.pair and settings.long_text == "best-sentences"
         self.main = subwords.split(
-            rows.frame[rows.text_columns[-1]], self.tagging or self.by_sentence
+            rows.frame[_text_columns(rows)[-1]], self.tagging or self.by_sentence
         )
         self._passages: dict[int, tuple[Passages, list[Index]]] = {}
         self.truncated = 0  # rows that lose tokens

@@ -20,11 +20,11 @@ def _minilm(data: Data) -> str:
 
 def _stronger_trees(data: Data) -> Entries:
     """For `quick`'s gate, whose own features miss related texts in unlike words."""
-    return {
-        "similarity": {"model": "similarity", "encoder": _minilm(data)},
-        "gbm": {"inputs": ["similarity"], "trees": 150, "learning_rate": 0.08},
-        "stance": {"seeds": [0, 1, 2]},
-    }
+    runs: Entries = {"gbm": {"trees": 150, "learning_rate": 0.08}, "stance": {"seeds": [0, 1, 2]}}
+    if not data.extra:  # a run with `inputs` could not train on those rows
+        runs["cosine"] = {"model": "cosine", "encoder": _minilm(data)}
+        runs["gbm"]["inputs"] = ["cosine"]
+    return runs
 
 
 def _by_sentence(name: str, run: Keys) -> Entries:
@@ -99,4 +99,5 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         runs[first]["undersample"] = 0.3
         for name in others:
             runs[name] |= {"epochs": 3, **behind(first, label)}
+        runs |= _stronger_trees(data) if len(data.text) == 2 else {}
     return runs

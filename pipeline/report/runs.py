@@ -27,13 +27,17 @@ class RunFigures:
 
 
 def table(e: Evidence) -> list[RunFigures]:
+    def model(name: str) -> str:
+        run = e.runs[name]
+        return str(run.settings.encoder if run.model == "transformer" else run.model)
+
     def mean(run: str, note: str) -> float | None:
         return float(np.mean(values)) if (values := e.noted(run, note)) else None
 
     return [
         RunFigures(
             run,
-            getattr(e.runs[run].settings, "encoder", e.runs[run].model),
+            model(run),
             sum(job["seconds"] for job in e.results[run].jobs),
             e.summary["runs"].get(run),
             e.summary["run_folds"].get(run, []),

@@ -59,15 +59,21 @@ class Health:
                 file = result.job_scores(job)
                 yield f"{where}, seed {job['seed']}", index, read_arrays(file)["train"]
 
+    def _gates(self, run: Run, index: Index) -> Scores:
+        units = self.train.units(index)
+        return np.mean([self.results[gate].scores["train"][units] for gate in run.gate], 0)
+
     def _constant(self, name: str) -> str | None:
         task, run = self.train.task, self.runs[name]
         # A collapsed network's outputs still differ in their last digits.
         tolerance = 1e-3 * (self.train.targets.std(0) if task.kind == "regression" else 1)
         for where, index, scores in self._each_job(name):
             if task.per_character:  # spaces and closed gates give 0, whatever the model says
+                if run.gate and run.gate_rule == "product":
+                    scores = scores / self._gates(run, index).clip(min=1e-30)
                 scores = scores[scores[:, 0] > 0] if run.gate or scores.any() else scores
             elif run.gate:  # only what the model adds to its gate counts
-                gates = np.mean([self.results[gate].scores["train"][index] for gate in run.gate], 0)
+                gates = self._gates(run, index)
                 own = np.delete(scores, task.labels.index(str(run.gate_label)), 1)
                 passed = (scores != gates).any(1) & (own.sum(1) > 0)
                 index, scores = index[passed], own[passed] / own[passed].sum(1, keepdims=True)

@@ -66,6 +66,6 @@ class Transformer(Training):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Similarity:
+class Cosine:
     encoder: str = key(MISSING, "A sentence encoder's name or folder.", file=True, hub=True)
     max_length: int = key(128, "Tokens read from the start of each text.", ge=16)

@@ -1,5 +1,6 @@
 """How close in meaning a pair's texts are, by a sentence encoder that is not trained further."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from pipeline.neural.batches import Batch
 from pipeline.neural.encoder import Encoder
 from pipeline.neural.objective import Objective
 from pipeline.rows import Rows, Scores, Task
-from pipeline.settings.neural import Similarity, Transformer
+from pipeline.settings.neural import Cosine, Transformer
 
 PAIRS = 1000  # to fit on: there are only two numbers to learn for each column of scores
 CHUNK = 50_000  # pairs whose vectors are in memory at once
@@ -42,13 +43,14 @@ class _Embedder(TransformerModel):
         return _UnitVectors(self.task, self.settings)
 
 
-class SimilarityModel(Model[Similarity]):
+class CosineModel(Model[Cosine]):
     """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
 
-    def __init__(self, task: Task, settings: Similarity, seed: int) -> None:
+    def __init__(self, task: Task, settings: Cosine, seed: int) -> None:
         super().__init__(task, settings, seed)
+        # Spelt out, since the defaults of settings are in no job's hash.
         keys = Transformer(
-            encoder=settings.encoder, max_length=settings.max_length, long_text="head"
+            **asdict(settings), long_text="head", pooling="mean", head="linear", layers=None
         )
         self.embedder = _Embedder(Task("binary", ""), keys, seed)
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from pipeline.models import similarity
-from pipeline.settings.neural import Similarity
+from pipeline.models import cosine
+from pipeline.settings.neural import Cosine
 from tests.tiny import SAMPLES, moods, tiny_encoder
 from tests.workspaces import add, foldwise, repro, result
 
@@ -31,20 +31,20 @@ def test_like_texts_are_told_from_unlike_once_saved_and_in_any_batch(
     kind, bert, tmp_path, monkeypatch
 ):
     rows = pairs(kind)
-    model = similarity.SimilarityModel(rows.task, Similarity(encoder=bert), 0)
+    model = cosine.CosineModel(rows.task, Cosine(encoder=bert), 0)
     model.fit(rows, tmp_path)
     model.save(tmp_path)
-    loaded = similarity.SimilarityModel(rows.task, Similarity(encoder="gone"), 0)
+    loaded = cosine.CosineModel(rows.task, Cosine(encoder="gone"), 0)
     loaded.load(tmp_path)
     scores, scale = loaded.score(rows.unlabelled()), 1e3 if kind == "regression" else 1
     assert np.abs(scores - rows.y).mean() / scale < 0.2
-    monkeypatch.setattr(similarity, "CHUNK", 7)
+    monkeypatch.setattr(cosine, "CHUNK", 7)
     np.testing.assert_allclose(loaded.score(rows), scores, atol=1e-4 * scale)
 
 
 def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):
     rows = pairs("binary")
-    model = similarity.SimilarityModel(rows.task, Similarity(encoder=bert), 0)
+    model = cosine.CosineModel(rows.task, Cosine(encoder=bert), 0)
     model.fit(rows, tmp_path)
     tokenizer, network = AutoTokenizer.from_pretrained(bert), AutoModel.from_pretrained(bert)
     texts = ["a good day", "not very bad , was the day"]
@@ -56,7 +56,7 @@ def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):
 def test_predict_repeats_a_submission_that_stacks_on_it(bert, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runs = {
-        "close": {"model": "similarity", "encoder": bert},
+        "close": {"model": "cosine", "encoder": bert},
         "gbm": {"model": "gbm", "inputs": ["close"], "trees": 5},
     }
     add(SAMPLES / "toy-stance", "s", runs=runs)
