@@ -180,10 +180,6 @@ def _conflict(run: Run, params: Params) -> str | None:
         ),
         (own.get("crf") and not per_character, "`crf` is for tagging spans"),
         (
-            own.get("sentence_weight") and not per_character,
-            "`sentence_weight` is for tagging spans",
-        ),
-        (
             own.get("choose_epoch") and (run.teachers or own.get("average")),
             "`choose_epoch` goes with neither `teachers` nor `average`: delete one",
         ),

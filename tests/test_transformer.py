@@ -64,8 +64,7 @@ def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
         ("binary", {"precision": "fp16", "packing": "always"}),
         ("multiclass", {"conditional_label": "c", "conditional_weight": 0.5}),
         ("spans", {"crf": True, "packing": "always"}),
-        ("spans", {"crf": True, "sentence_weight": 0.5, "packing": "always"}),
-        ("spans", {"sentence_weight": 0.5, "average": 0.3}),
+        ("spans", {"average": 0.3}),
     ],
 )
 def test_learns_with_each_option(kind, keys, bert, tmp_path):

@@ -12,7 +12,7 @@ from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.neural.encoder import Encoder
 from pipeline.neural.model import NeuralModel
-from pipeline.neural.objective import Objective, WithSentences
+from pipeline.neural.objective import Objective
 from pipeline.neural.subwords import Subwords
 from pipeline.neural.windows import Windows
 from pipeline.rows import Rows
@@ -82,12 +82,11 @@ class TransformerModel(NeuralModel[Transformer]):
         return {"truncated": examples.truncated / len(examples.rows)}
 
     def objective(self) -> Objective:
-        objective, weight = super().objective(), self.settings.sentence_weight
         if self.settings.crf:
             from pipeline.neural.tagging import CrfObjective
 
-            objective = CrfObjective(self.task, self.settings)
-        return WithSentences(objective, weight) if weight else objective
+            return CrfObjective(self.task, self.settings)
+        return super().objective()
 
     def packs(self) -> bool:
         if self.settings.packing == "always" and not self.encoder.can_pack:

@@ -45,8 +45,7 @@ class Encoder(nn.Module):
             nn.Conv1d(size, HEAD_SIZE, 3, padding=1) if settings.head == "cnn" else None
         )
         hidden = [nn.Linear(size, HEAD_SIZE), nn.ReLU()] if settings.head == "hidden" else []
-        outputs = task.width + bool(settings.sentence_weight)
-        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, outputs)
+        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, task.width)
         nn.init.zeros_(last.bias)
         self.head = nn.Sequential(*hidden, last)
 

@@ -74,21 +74,3 @@ class Objective(nn.Module):
         if self.task.kind == "regression":
             return values
         return values.softmax(-1) if self.task.kind == "multiclass" else values.sigmoid()
-
-
-class WithSentences(Objective):
-    """A tagger's objective, and a last output that tells if the token's sentence holds a span."""
-
-    def __init__(self, tagger: Objective, weight: float) -> None:
-        super().__init__(tagger.task, tagger.settings)
-        self.tagger, self.weight = tagger, weight
-
-    def centre(self, y: Scores) -> None:
-        self.tagger.centre(y)
-
-    def losses(self, outputs: Tensor, batch: Batch) -> Tensor:
-        sentences = super().losses(outputs[..., 1:], batch | {"y": batch["sentence"]})
-        return self.tagger.losses(outputs[..., :1], batch) + self.weight * sentences
-
-    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
-        return self.tagger.scores(outputs[..., :1], batch)

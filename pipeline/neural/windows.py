@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from features.pieces import offsets, ranges
 from features.sentences import Passages, stems
-from pipeline.jobs.sentences import sentence_rows
 from pipeline.neural.batches import Arrays, Examples
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
 from pipeline.rows import SIDE, Index, Rows, Scores
@@ -106,14 +105,9 @@ class Windows(Examples):
             [tokens + self.first_token[row] for row, tokens in zip(self.row, kept, strict=True)]
         )
         if self.rows.y is not None:
-            self.targets = {"y": self._by_token(self.rows.y[:, 0])}
-            if self.settings.sentence_weight:
-                sentences = sentence_rows(self.rows)
-                self.targets["sentence"] = self._by_token(sentences.classes.repeat(sentences.sizes))
-
-    def _by_token(self, characters: NDArray[Any]) -> Scores:
-        targets = map(token_targets, self.spans, np.split(characters, self.rows.starts[1:-1]))
-        return np.concatenate([*targets, np.zeros(1, np.float32)])  # source -1 is last
+            per_row = np.split(self.rows.y[:, 0], self.rows.starts[1:-1])
+            targets = map(token_targets, self.spans, per_row)
+            self.targets = np.concatenate([*targets, np.zeros(1, np.float32)])  # source -1 is last
 
     def _padded(self, line: NDArray[Any], index: Index, filler: int) -> Index:
         lengths = self.lengths[index]
@@ -135,7 +129,7 @@ class Windows(Examples):
             source = self._padded(self.source, index, -1)
             batch["counted"] = source >= 0
             if self.rows.y is not None:
-                batch |= {name: line[source][..., None] for name, line in self.targets.items()}
+                batch["y"] = self.targets[source][..., None]
         elif self.rows.y is not None:
             batch["y"] = self.rows.y[self.row[index]]
         return batch

@@ -49,9 +49,6 @@ class Transformer(Training):
         "linear", "`hidden` adds a layer after pooling; `cnn` convolves and max-pools the tokens."
     )
     crf: bool = key(False, "Spans and substrings: a CRF with learned transitions on top.")
-    sentence_weight: float = key(
-        0.0, "Spans: the weight of a second head that tells if a token's sentence has a span.", ge=0
-    )
     layers: int | None = key(None, "Keep only this many of the encoder's lowest layers.", ge=1)
     dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
     encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")
