@@ -119,6 +119,7 @@ def trainer(case: Case, setup: Setup) -> Work:
                 warmup_steps=0.06,
                 weight_decay=0.01,
                 optim="adamw_torch_fused",
+                use_cpu=not torch.cuda.is_available(),
                 bf16=precision == "bf16",
                 fp16=precision == "fp16",
                 train_sampling_strategy="group_by_length",

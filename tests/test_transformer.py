@@ -6,10 +6,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.torch import load, save
 
 from pipeline.errors import UserError
 from pipeline.models.transformer import TransformerModel
 from pipeline.neural import checkpoint, step, unpadded
+from pipeline.neural.model import WEIGHTS
 from pipeline.neural.packing import Packing
 from pipeline.neural.subwords import Subwords, character_scores, token_targets
 from pipeline.neural.windows import window_ranges
@@ -81,7 +83,7 @@ def test_packed_unpadded_and_padded_outputs_agree(encoder, kind, tmp_path):
     rows = moods(12, kind)
     rows = replace(rows, frame=rows.frame.assign(**{"side:mood": "very good"}))
     folder = tiny_encoder(tmp_path, encoder)
-    model, plain = (untrained(rows, folder, packing=how) for how in ("auto", "never"))
+    model, plain = (untrained(rows, folder, packing=p, precision="fp32") for p in ("auto", "never"))
     plain.learner.load_state_dict(model.learner.state_dict())
     learner, examples, index = plain.learner, model.encode(rows), np.arange(12)
     (packed,) = Packing.fitting(examples.lengths, [index]).passes(examples, index)
@@ -201,6 +203,36 @@ def test_a_checkpoint_from_another_kind_of_device_is_passed_over(bert, tmp_path)
     fitted(rows, bert, tmp_path, epochs=1, checkpoint_seconds=0)
     after, afresh = (fitted(rows, bert, path, **keys) for path in (tmp_path, tmp_path / "new"))
     assert after.score(rows).tobytes() == afresh.score(rows).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("trained_with", "loaded_with", "precision"),
+    [(True, True, "bf16"), (True, False, "fp32"), (False, True, "fp32")],
+)
+def test_a_cpu_scores_in_bf16_only_if_it_can_and_the_model_was_trained_so(
+    trained_with, loaded_with, precision, bert, tmp_path, monkeypatch
+):
+    rows = moods(32)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: trained_with)
+    model = fitted(rows, bert, tmp_path, epochs=1)
+    assert ("bf16" in model.notes["device"]) == trained_with
+    model.save(tmp_path)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: loaded_with)
+    loaded = new_model(rows, "gone")
+    loaded.load(tmp_path)
+    assert loaded.learner.device.precision == precision
+    np.testing.assert_allclose(loaded.score(rows), model.score(rows), atol=0.02)
+
+
+def test_weights_that_name_no_precision_score_as_before(bert, tmp_path):
+    rows = moods(32)
+    fitted(rows, bert, tmp_path, epochs=1, precision="fp32").save(tmp_path)
+    before, after = new_model(rows, "gone", precision="fp32"), new_model(rows, "gone")
+    before.load(tmp_path)
+    (tmp_path / WEIGHTS).write_bytes(save(load((tmp_path / WEIGHTS).read_bytes())))
+    after.load(tmp_path)
+    assert after.score(rows).tobytes() == before.score(rows).tobytes()
 
 
 def test_divergence_is_an_error(bert, tmp_path):

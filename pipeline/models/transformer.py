@@ -30,6 +30,8 @@ def _height(weight: str, layers: int) -> int:
 
 
 class TransformerModel(NeuralModel[Transformer]):
+    cpu_bf16 = True
+
     def _load(self, path: Path, pretrained: bool) -> Any:
         """Set the tokenizer, and return the encoder's body."""
         source = path.expanduser().as_posix()

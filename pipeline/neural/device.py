@@ -15,9 +15,11 @@ class Device:
     precision: str
 
     @classmethod
-    def choose(cls, precision: str) -> "Device":
+    def choose(cls, precision: str, cpu_bf16: bool = True) -> "Device":
+        """`cpu_bf16` lets `auto` mean bf16 on a CPU that has instructions for it."""
         if not torch.cuda.is_available():
-            return cls("cpu", "fp32" if precision == "auto" else precision)
+            native = "bf16" if cpu_bf16 and torch.cpu._is_avx512_bf16_supported() else "fp32"
+            return cls("cpu", native if precision == "auto" else precision)
         # A T4 claims to support bf16, but emulates it slowly: go by compute capability.
         native = "bf16" if torch.cuda.get_device_capability()[0] >= 8 else "fp16"
         return cls("cuda", native if precision == "auto" else precision)

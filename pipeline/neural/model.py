@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
@@ -29,6 +30,7 @@ WEIGHTS = "weights.safetensors"
 class NeuralModel(Model[Settings]):
     learner: Learner
     scoring_tokens: int | None = None  # in a batch; None: what suits the device
+    cpu_bf16 = False  # whether `precision: auto` may mean bf16 on a CPU
 
     @abstractmethod
     def new_network(self, rows: Rows) -> nn.Module:
@@ -61,7 +63,8 @@ class NeuralModel(Model[Settings]):
         return {}
 
     def assemble(self, network: nn.Module) -> None:
-        self.learner = Learner(network, self.objective(), Device.choose(self.settings.precision))
+        device = Device.choose(self.settings.precision, self.cpu_bf16)
+        self.learner = Learner(network, self.objective(), device)
 
     def fit(self, rows: Rows, scratch: Path) -> None:
         torch.manual_seed(self.seed)
@@ -126,8 +129,11 @@ class NeuralModel(Model[Settings]):
             name: weight.half() if weight.is_floating_point() and weight.ndim > 1 else weight
             for name, weight in weights_of(self.learner).items()
         }
-        save_file(weights, folder / WEIGHTS)
+        save_file(weights, folder / WEIGHTS, {"precision": self.learner.device.precision})
 
     def load(self, folder: Path) -> None:
+        # A model from an fp32 machine keeps its scores on a newer CPU.
+        with safe_open(folder / WEIGHTS, "pt") as stored:
+            self.cpu_bf16 &= (stored.metadata() or {}).get("precision", "fp32") != "fp32"
         self.assemble(self.saved_network(folder))
         self.learner.load_state_dict(load_file(folder / WEIGHTS))

@@ -29,7 +29,9 @@ class Training:
     )
     conditional_weight: float = key(1.0, "Its λ: the weight of telling the rest apart.", ge=0)
     precision: Literal["auto", "fp32", "bf16", "fp16"] = key(
-        "auto", "`auto`: fp32 on a CPU, bf16 from compute capability 8, scaled fp16 below."
+        "auto",
+        "`auto`: bf16 from compute capability 8, and scaled fp16 below. On a CPU it is fp32, "
+        "or bf16 for an encoder if the CPU has AVX-512 BF16.",
     )
     checkpoint_seconds: float = key(180.0, "Time between checkpoints.", ge=0, hashed=False)
 
