@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pipeline.competitions.table import Table, flags, strings, to_numbers
 from pipeline.rows import Index
+from pipeline.settings.competition import Validation
 
 UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
 STOCK_PHRASE = 30  # characters, at most, of a text that unrelated writers may both have written
@@ -80,3 +81,15 @@ def own_folds(table: Table, column: str | None) -> Index:
     folds = np.full(len(table), -1)
     folds[numbers != -1] = pd.factorize(values[numbers != -1], sort=True)[0]
     return folds
+
+
+def assigned(frame: pd.DataFrame, tables: Sequence[Table], validation: Validation) -> pd.DataFrame:
+    """`frame` with `group` and `fold`. Its rows are those of the training table, then the extra."""
+    if by := validation.group:
+        cells = [t.stripped(by) if t.find(by) else strings([""] * len(t)) for t in tables]
+        group = by_value(frame, value_codes(pd.concat(cells)))
+    else:
+        group = linked([duplicate_codes(frame)])
+    fold = np.full(len(frame), -1)
+    fold[: len(tables[0])] = own_folds(tables[0], validation.column)
+    return frame.assign(group=group, fold=fold)

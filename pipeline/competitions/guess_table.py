@@ -8,7 +8,8 @@ from pipeline.competitions import guess_columns as columns
 from pipeline.competitions import guess_lists
 from pipeline.competitions import guess_task as tasks
 from pipeline.competitions.guess_columns import Look
-from pipeline.competitions.guess_roles import Keys, Roles
+from pipeline.competitions.guess_inputs import Inputs
+from pipeline.competitions.guess_roles import Keys
 from pipeline.competitions.labels import class_columns, class_numbers, plain
 from pipeline.competitions.language import is_english
 from pipeline.competitions.table import decimal_mark, folded, shown
@@ -17,7 +18,7 @@ from pipeline.scoring.definition import Metric
 from pipeline.scoring.metrics import METRICS, metric_named
 
 
-class TableGuess(Roles):
+class TableGuess(Inputs):
     @cached_property
     def metric(self) -> Metric | None:
         """The one that is given, or that the Quora competition's columns imply."""

@@ -128,15 +128,8 @@ class TableLayout(Layout):
         frame = pd.concat([rows.frame for _, rows in sets], ignore_index=True)
         if self.task.pair:
             frame["text2"] = frame["text2"].astype("category")
-        if by := validation.group:
-            cells = [t.stripped(by) if t.find(by) else strings([""] * len(t)) for t, _ in sets]
-            group = groups.by_value(frame, groups.value_codes(pd.concat(cells)))
-        else:
-            group = groups.linked([groups.duplicate_codes(frame)])
-        fold = np.full(len(frame), -1)
-        fold[: len(table)] = groups.own_folds(table, validation.column)
         y = np.concatenate([rows.targets for _, rows in sets])
-        return Rows(self.task, frame.assign(group=group, fold=fold), y)
+        return Rows(self.task, groups.assigned(frame, [table for table, _ in sets], validation), y)
 
     def test_rows(self) -> Rows:
         """In the sample submission's order."""

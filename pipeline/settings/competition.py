@@ -27,6 +27,7 @@ class Data:
     side: tuple[str, ...] = key((), "Other columns that models may use.")
     target: tuple[str, ...] = key((), "The training columns that hold the right answers.")
     labels: tuple[str, ...] = key((), "The classes; for a binary task, the positive one last.")
+    unlabelled: tuple[str, ...] = key((), "Target values that mark a row as having no label.")
     label_list: str | None = key(
         None,
         "How one cell lists several labels, shown with two: `a b`, `a,b`, `['a', 'b']`.",
@@ -36,6 +37,7 @@ class Data:
     answer_start: str | None = key(None, "A training column with the offset of a substring.")
     offsets: Offsets | None = key(None, "How a table spells character offsets.")
     header: tuple[str, ...] = key((), "The submission's columns, in order.")
+    header_row: bool = key(True, "Whether the submission starts with its header.")
     answers: tuple[str, ...] = key((), "Those that hold answers, in the order of `labels`.")
     submit: Literal["label", "probability"] = key("label", "What a classifier's answer is.")
     english: bool = key(True, "Whether the texts are English.")
@@ -51,6 +53,9 @@ class Data:
 class Validation:
     folds: int = key(5, "Number of folds.", ge=2, le=100)
     group: str | None = key(None, "A training column whose equal values stay in one fold.")
+    leave_out: str | None = key(
+        None, "A column with too few values for folds. The report leaves each value out in turn."
+    )
     column: str | None = key(None, "A training column with your own folds; -1 only trains.")
     holdout: float | None = key(None, "Score on this share of the groups alone.", gt=0, lt=1)
     only_fold: int | None = key(None, "Train and score this one fold.", ge=0)
