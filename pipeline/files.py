@@ -19,6 +19,19 @@ from pipeline.errors import UserError
 FORMAT = 1
 
 
+def damaged_file(path: Path | str, cause: object) -> UserError:
+    return UserError(f"cannot read {path}, which is damaged ({cause}): run `dvc repro`")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Around a library's reading of a stored file, so that its complaint names the file."""
+    try:
+        yield path
+    except (SafetensorError, ValueError) as error:
+        raise damaged_file(path, error) from error
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         doomed = path.with_name(f".old-{path.name}")  # so that no half of it keeps its name
@@ -41,6 +54,8 @@ def replacing(target: Path) -> Iterator[Path]:
             target.rename(old)
         draft.replace(target)
     except SafetensorError as error:
+        if "deserializing" in str(error):  # the library has one error for reading and writing
+            raise damaged_file(f"a file that {target} is made from", error) from error
         raise OSError(f"cannot write {target}: {error}") from error
     finally:
         if old.exists() and not target.exists():
@@ -71,7 +86,8 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+    with reading(path):
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
     version = content.pop("format")
     if version > FORMAT:
         raise UserError(
@@ -87,7 +103,8 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    return safetensors.numpy.load_file(path)
+    with reading(path):
+        return safetensors.numpy.load_file(path)
 
 
 def digest(*values: object) -> str:

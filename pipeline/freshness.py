@@ -5,12 +5,18 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from pipeline.competitions import layout_of
 from pipeline.errors import UserError
 from pipeline.files import digest, digest_file, read_json, write_json
+from pipeline.params import Params
 from pipeline.paths import Paths
+from pipeline.predictor import Predictor
 from pipeline.results import RunResult
+from pipeline.rows import Prepared
+from pipeline.scoring.blend import saved_answers
 from pipeline.settings.competition import Data
 from pipeline.settings.run import Run
 
@@ -35,3 +41,28 @@ def require(name: str, data: Data, runs: dict[str, Run]) -> None:
         for source, known in read_json(folder / FILE)["sources"].items():
             if not Path(source).exists() or digest_file(Path(source)) != known:
                 raise UserError(f"{source} changed since {folder} was made: run `dvc repro`")
+
+
+def require_models(params: Params, name: str) -> Predictor:
+    """The saved models, if they can be trusted with new rows."""
+    predictor = Predictor(name, params.runs_of(name))
+    require(name, params.competition(name).data, predictor.runs)
+    return predictor
+
+
+def require_submission(params: Params, name: str) -> None:
+    """Refuse a submission file other than the one that the saved CV score belongs to."""
+    competition, paths = params.competition(name), Paths(name)
+    submission = Path(competition.submission)
+    if not (submission.is_file() and paths.blend.is_dir()):
+        raise UserError(f"{name} has no submission yet: run `dvc repro`")
+    require(name, competition.data, {})
+    rows = Prepared(paths.prepared).rows("test")
+    with TemporaryDirectory() as folder:
+        expected = Path(folder, submission.name)
+        layout_of(competition).write(expected, [(rows, saved_answers(paths.blend, "test"))])
+        if digest_file(expected) != digest_file(submission):
+            raise UserError(
+                f"{submission} does not hold the saved blend's answers, so the CV score is not "
+                "its score: run `dvc repro`"
+            )

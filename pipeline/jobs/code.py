@@ -14,6 +14,7 @@ from pipeline.settings.run import Run
 # Settings are hashed by value, and the others cannot change what a model learns.
 _NO_EFFECT = (
     "features.errors",
+    "pipeline.checksums",
     "pipeline.encoders",
     "pipeline.errors",
     "pipeline.files",

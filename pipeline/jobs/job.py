@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from pipeline import checksums
 from pipeline.files import read_arrays, read_json, write_json
 from pipeline.paths import Paths
 from pipeline.results import MODEL, OWN, RunResult, scores_name
@@ -16,7 +17,8 @@ from pipeline.settings.stored import run_from_json
 class Job:
     """Fitting and scoring have a hash each, so new test rows or a new gate only score again.
 
-    The job's folder holds `model/`, `about.json` once fitted, and `scores-SCORING.safetensors`.
+    The job's folder holds `model/`, `about.json` once fitted, `scores-SCORING.safetensors`, and
+    the checksums of these.
     """
 
     name: str  # the run's
@@ -71,6 +73,10 @@ class Job:
     @property
     def parent_results(self) -> dict[str, RunResult]:
         return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
+
+    def record_checksums(self) -> None:
+        predictions = self.folder.glob(scores_name("*"))
+        checksums.record(self.folder, [self.model_folder, self.about_file, *predictions])
 
     def parts(self, prepared: Prepared) -> list[str]:
         """Those that the job scores."""

@@ -1,0 +1,33 @@
+"""Checksums of a job's files, by which a damaged one is told from a finished one."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pipeline.errors import UserError
+from pipeline.files import digest_file, read_json, write_json
+
+FILE = "checksums.json"
+
+
+def record(folder: Path, parts: Iterable[Path]) -> None:
+    """Note the checksums of `parts`, which are files and folders in `folder`."""
+    files = (file for part in parts for file in [part, *part.rglob("*")] if file.is_file())
+    found = {file.relative_to(folder).as_posix(): digest_file(file) for file in sorted(files)}
+    write_json(folder / FILE, {"files": found})
+
+
+def damaged(folder: Path, parts: Iterable[Path]) -> list[Path]:
+    """The files under `parts` that were recorded, and are now missing or different.
+
+    A folder from a release that recorded no checksums has none.
+    """
+    if not (folder / FILE).exists():
+        return []
+    try:
+        recorded = {
+            folder / name: known for name, known in read_json(folder / FILE)["files"].items()
+        }
+    except UserError:
+        return [folder / FILE]
+    files = (file for part in parts for file in recorded if file.is_relative_to(part))
+    return [file for file in files if not file.is_file() or digest_file(file) != recorded[file]]
