@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -20,6 +21,14 @@ MEMORY = 6
 TOLERANCE = 1e-4  # of the objective, gained in one step
 
 Loss = Callable[[Floats], tuple[float, Floats]]  # margins to their summed loss and its gradient
+
+
+class Operator(Protocol):
+    """A linear map from weights to margins, and its transpose."""
+
+    def times(self, weights: Floats) -> Floats: ...
+
+    def transposed_times(self, values: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 def regress(
-    kind: Kind, design: Design, y: Floats, scale: Floats, steps: int
+    kind: Kind, design: Operator, y: Floats, scale: Floats, steps: int
 ) -> tuple[Floats, Floats, list[float]]:
     """The prior, the weights to add to it, and the loss per line after each step."""
     start = prior(kind, y)
@@ -63,13 +72,13 @@ def regress(
         unit = spread(y)
         y, margins = (y - start) / unit, np.zeros_like(y)
     else:
-        unit, margins = np.ones_like(start), np.broadcast_to(start, y.shape)
+        unit, margins = np.ones(1, np.float32), np.broadcast_to(start, y.shape)
     weights, history = minimise(design, partial(loss, kind, y), margins, scale, steps)
     return start, weights * unit, [value / max(len(y), 1) for value in history]
 
 
 def minimise(
-    design: Design, cost: Loss, margins: Floats, scale: Floats, steps: int
+    design: Operator, cost: Loss, margins: Floats, scale: Floats, steps: int
 ) -> tuple[Floats, list[float]]:
     """Minimise `cost(margins + design @ w) + |w / scale|² / 2`. Returns w and the objectives."""
     point = np.zeros_like(scale)  # w / scale

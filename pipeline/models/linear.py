@@ -12,6 +12,7 @@ from pipeline.files import read_arrays, read_json, write_arrays, write_json
 from pipeline.models.base import Model
 from pipeline.models.lbfgs import Design, regress
 from pipeline.models.margins import to_scores
+from pipeline.models.sparse import SparseDesign, SparseWeights, has_many_classes
 from pipeline.rows import SIDE, Rows, Scores
 from pipeline.settings.classic import Linear
 
@@ -23,6 +24,7 @@ class LinearModel(Model[Linear]):
     prior: Floats  # (width,) the margins of a line with no n-gram
     conditions: list[str]
     tables: dict[str, tuple[Keys, Floats]]  # per block: n-grams, and for each its idf and weights
+    sparse: dict[str, SparseWeights]  # with many classes, the weights are here instead
 
     def fit(self, rows: Rows, scratch: Path) -> None:
         self.conditions = self._conditions(rows)
@@ -34,17 +36,21 @@ class LinearModel(Model[Linear]):
             idf = block.idf(1 if name == "constant" else min_count)
             kept[name] = block.keys[idf > 0], idf[idf > 0]
             chains.append(block.factors(idf))
-        design = Design(chains)
+        design = SparseDesign(chains, y) if has_many_classes(self.task) else Design(chains)
         scale = self._scale(design, y)
         for name, part in zip(kept, design.split(scale), strict=True):
             part *= _emphasis(name)
         self.prior, weights, history = regress(
             self.task.kind, design, y, scale, self.settings.steps
         )
-        self.tables = {
-            name: (keys, np.column_stack([idf, part]))
-            for (name, (keys, idf)), part in zip(kept.items(), design.split(weights), strict=True)
-        }
+        self.tables, self.sparse = {}, {}
+        for number, (name, part) in enumerate(zip(kept, design.split(weights), strict=True)):
+            keys, idf = kept[name]
+            if isinstance(design, SparseDesign):
+                self.tables[name] = keys, idf[:, None]
+                self.sparse[name] = design.blocks[number].matrix(part)
+            else:
+                self.tables[name] = keys, np.column_stack([idf, part])
         self.notes["history"] = [{"step": i, "loss": v} for i, v in enumerate(history)]
 
     def score(self, rows: Rows) -> Scores:
@@ -53,7 +59,14 @@ class LinearModel(Model[Linear]):
         for name, block in self._blocks(rows, tokens):
             table = look_up(*self.tables[name], block.keys)
             idf, weights = table[:, 0], table[:, 1:]
-            margins = margins + Design([block.factors(idf)]).times(weights[idf > 0])
+            *outer, last = block.factors(idf)
+            if self.sparse:
+                part = self.sparse[name].product(last, self.tables[name][0], block.keys[idf > 0])
+            else:
+                part = last @ weights[idf > 0]
+            for factor in reversed(outer):
+                part = factor @ part
+            margins = margins + part
         scores = to_scores(self.task.kind, margins)
         return tokens.to_characters(scores) if tokens else scores
 
@@ -61,6 +74,8 @@ class LinearModel(Model[Linear]):
         arrays: dict[str, np.ndarray] = {"prior": self.prior}
         for number, (keys, table) in enumerate(self.tables.values()):
             arrays |= {f"keys{number}": keys, f"table{number}": table}
+        for name, weights in self.sparse.items():
+            arrays |= weights.arrays(name)
         write_arrays(folder / "linear.safetensors", arrays)
         about = {"blocks": list(self.tables), "conditions": self.conditions}
         write_json(folder / "linear.json", about)
@@ -73,6 +88,8 @@ class LinearModel(Model[Linear]):
             name: (arrays[f"keys{number}"], arrays[f"table{number}"])
             for number, name in enumerate(about["blocks"])
         }
+        stored = (name for name in self.tables if f"{name} dense" in arrays)
+        self.sparse = {name: SparseWeights.read(arrays, name) for name in stored}
 
     def _tokens(self, rows: Rows) -> PlacedTokens | None:
         return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
@@ -101,16 +118,18 @@ class LinearModel(Model[Linear]):
             for name, block in text_blocks(frame[column], *longest):
                 yield f"{column} {name}", block.for_lines(row_of)
 
-    def _scale(self, design: Design, y: Floats) -> Floats:
-        """(n-grams, width) how large each weight may grow for the same penalty.
+    def _scale(self, design: Design | SparseDesign, y: Floats) -> Floats:
+        """The prior's standard deviation for each weight.
 
-        As in Wang and Manning's NBSVM, n-grams that lean to one class are given more room.
+        As in Wang and Manning's NBSVM, n-grams that lean to one class are penalised less.
         """
         inside = design.transposed_times(y)
         room = np.ones_like(inside)
         if self.task.kind != "regression" and self.settings.bayes:
             outside = design.transposed_times(1 - y)
             share = (y.sum(axis=0, dtype=np.float64) + 0.5) / (len(y) + 1)
+            if isinstance(design, SparseDesign):
+                share = share[design.columns]
             lean = np.log((inside + SMOOTH * share) / (outside + SMOOTH * (1 - share)))
             lean = np.abs(lean - np.log(share / (1 - share))).astype(np.float32)
             room += self.settings.bayes * (lean - 1)
