@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import pyarrow
 
+from pipeline.rows import Prepared
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
@@ -17,6 +19,9 @@ BYTES = 150_000_000
 def count_for(prepared: Path) -> int:
     """More threads than cores, so that the last folds do not leave a core idle."""
     size = sum(file.stat().st_size for file in prepared.glob("train.*"))
+    # That ratio holds for three classes. Weights grow with more, until they become sparse.
+    texts = (prepared / "train.parquet").stat().st_size
+    size += texts * (max(3, min(Prepared(prepared).task.width, 32)) - 3) // 3
     return max(1, min(2 * pyarrow.cpu_count() - 1, BYTES // size))
 
 

@@ -13,6 +13,7 @@ from pipeline.results import OWN
 from pipeline.rows import Features, Index, Prepared, Rows, Scores
 
 CHUNK = 200_000  # rows scored at a time
+CHUNK_CELLS = 20_000_000  # rows times classes, which makes chunks smaller if classes are many
 
 
 def execute(job: Job) -> None:
@@ -28,6 +29,7 @@ def execute(job: Job) -> None:
     write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
     if not job.run.keep_models:
         remove(job.model_folder)
+    job.record_checksums()
 
 
 def _load(job: Job, prepared: Prepared, part: str) -> tuple[Rows, dict[str, Scores]]:
@@ -49,11 +51,11 @@ def _fit(job: Job, prepared: Prepared) -> None:
     started = time.monotonic()
     rows, parents = _load(job, prepared, "train")
     index = rows.trained_in(job.fold)
-    if job.run.inputs:  # rows that only train have no out-of-fold scores to stack on
-        index = index[rows.frame["fold"].to_numpy()[index] >= 0]
     rows, parents = _take(rows, parents, index)
+    # Rows that only train have no out-of-fold predictions, and the stacker expects none.
+    stacked = np.repeat(rows.frame["fold"].to_numpy() >= 0, rows.sizes)
     for name in job.run.inputs:
-        if np.isnan(parents[name]).any():
+        if np.isnan(parents[name]).any(axis=1)[stacked].any():
             raise job.parent_results[name].lacks_folds()
     if job.run.teachers:
         rows = taught(job, rows, prepared.rows("test"))
@@ -61,10 +63,12 @@ def _fit(job: Job, prepared: Prepared) -> None:
     with replacing_folder(job.model_folder) as draft:
         notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)
     write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
+    job.record_checksums()
 
 
 def _score(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Scores:
     rows, parents = _load(job, prepared, part)
     index = rows.validated_in(job.fold) if part == "train" else np.arange(len(rows))
-    chunks = np.split(index, np.arange(CHUNK, len(index), CHUNK))
+    size = min(CHUNK, CHUNK_CELLS // rows.task.width)
+    chunks = np.split(index, np.arange(size, len(index), size))
     return np.concatenate([model.score(*_take(rows, parents, chunk)) for chunk in chunks])

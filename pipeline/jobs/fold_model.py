@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.errors import UserError
+from pipeline.isolation import isolated
 from pipeline.jobs import gates, resampling
 from pipeline.jobs.sentences import sentence_labels, sentence_rows
 from pipeline.models import MODELS
@@ -29,6 +30,7 @@ class FoldModel:
         inputs = [parents[name] for name in self.run.inputs]
         return replace(rows, inputs=np.hstack(inputs)) if inputs else rows
 
+    @isolated
     def fit(self, rows: Rows, parents: Mapping[str, Scores], scratch: Path) -> dict[str, Any]:
         """Fit and save into the folder. Returns the model's notes."""
         run = self.run
@@ -39,6 +41,8 @@ class FoldModel:
             rows = sentence_labels(rows)
         if run.gate:
             rows = gates.rows_behind(run, rows)
+        if run.inputs and not getattr(self._new_model(rows), "takes_extra_rows", False):
+            rows = rows.take(np.flatnonzero(rows.frame["fold"] >= 0))
         if not len(rows):
             raise UserError("a fold has no rows to train on: use fewer folds, or no `gate`")
         if run.augment:
@@ -68,6 +72,7 @@ class FoldModel:
             return gates.score_behind(run, rows, gate_scores, self._score)
         return self._score(rows)
 
+    @isolated
     def _score(self, rows: Rows) -> Scores:
         if not rows.starts[-1]:
             return np.zeros((0, rows.task.width), np.float32)

@@ -17,7 +17,12 @@ from pipeline.settings.run import Run
 def task_behind(run: Run, task: Task) -> Task:
     if task.per_character:
         return task
-    return replace(task, labels=tuple(label for label in task.labels if label != run.gate_label))
+    labels = tuple(label for label in task.labels if label != run.gate_label)
+    # `choose_epoch` rates the model by this. Only a metric that treats all classes alike still
+    # means something with one gone; among related rows, FNC's points follow accuracy.
+    alike = task.metric in ("accuracy", "macro-f1", "log-loss", "auc")
+    metric = task.metric if alike else "accuracy" if task.metric == "fnc" else "log-loss"
+    return replace(task, labels=labels, metric=metric)
 
 
 def rows_behind(run: Run, rows: Rows) -> Rows:
@@ -25,7 +30,7 @@ def rows_behind(run: Run, rows: Rows) -> Rows:
     if rows.task.per_character:
         return rows.take(np.flatnonzero(rows.classes))
     decided = rows.task.labels.index(str(run.gate_label))
-    kept = rows.take(np.flatnonzero(rows.classes != decided))
+    kept = rows.take(np.flatnonzero(rows.targets[:, decided] <= 0.5))
     y = np.delete(kept.targets, decided, 1)  # soft targets no longer sum to 1
     return replace(kept, task=task_behind(run, rows.task), y=y / y.sum(1, keepdims=True))
 

@@ -2,13 +2,28 @@
 
 import numpy as np
 
-from pipeline.rows import Rows
+from pipeline.rows import Index, Rows
+
+
+def _drawn_classes(rows: Rows, seed: int) -> Index:
+    """Each row's class, drawn from its label if that is soft.
+
+    Under the likeliest class alone, one that often has 40% would look rare or absent.
+    """
+    if rows.task.per_character:
+        return rows.classes
+    draws = np.random.default_rng([seed, 1]).random(len(rows))
+    if rows.task.kind != "multiclass":
+        return (draws < rows.targets[:, 0]).astype(np.int64)
+    totals = rows.targets.cumsum(axis=1)
+    return np.asarray((totals > draws[:, None] * totals[:, -1:]).argmax(axis=1))
 
 
 def oversample(rows: Rows, seed: int) -> Rows:
     """Every class repeated up to the size of the commonest."""
-    random, counts = np.random.default_rng(seed), np.bincount(rows.classes)
-    members = (np.flatnonzero(rows.classes == label) for label in np.flatnonzero(counts))
+    classes = _drawn_classes(rows, seed)
+    random, counts = np.random.default_rng(seed), np.bincount(classes)
+    members = (np.flatnonzero(classes == label) for label in np.flatnonzero(counts))
     index = np.concatenate([np.resize(random.permutation(m), counts.max()) for m in members])
     return rows.take(np.sort(index))
 
@@ -17,8 +32,9 @@ def augment(rows: Rows, copies: int, synonyms: str, seed: int) -> Rows:
     """The rows, and EDA copies of those outside the commonest class (for spans: those with any)."""
     from features.augment import Augmenter
 
-    plain = 0 if rows.task.per_character else np.bincount(rows.classes).argmax()
-    source = np.repeat(np.flatnonzero(rows.classes != plain), copies)
+    classes = _drawn_classes(rows, seed)
+    plain = 0 if rows.task.per_character else np.bincount(classes).argmax()
+    source = np.repeat(np.flatnonzero(classes != plain), copies)
     texts = rows.frame["text"].tolist()
     augmenter = Augmenter(synonyms, texts, seed)
     marks = [rows.targets]

@@ -1,6 +1,7 @@
 """LightGBM on hand-crafted features and on lower runs' scores, for rows or for tokens."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,12 +51,29 @@ class Start:
         return self.prior + csr_array(to_margins(kind, inputs) - self.centre) @ self.weights
 
 
+def _soft_multiclass(y: Floats, margins: Floats, _: lightgbm.Dataset) -> tuple[Floats, Floats]:
+    """The gradient and Hessian of LightGBM's `multiclass` objective, which takes only classes."""
+    predictions, classes = to_scores("multiclass", margins), y.shape[1]
+    return predictions - y, predictions * (1 - predictions) * classes / (classes - 1)
+
+
+def _with_input(rows: Rows, predictions: Scores) -> Rows:
+    earlier = [] if rows.inputs is None else [rows.inputs]
+    return replace(rows, inputs=np.hstack([*earlier, predictions]))
+
+
 class GbmModel(Model[Gbm]):
     names: list[str]
     start: Start
     boosters: list[lightgbm.Booster]  # one for all classes, or else one per column
+    # Extra rows have no out-of-fold inputs, so a stacker cannot train on them itself. Trees
+    # fitted to them alone become one more input, which the validated rows' labels then weigh.
+    takes_extra_rows = True
+    extra: "GbmModel | None" = None
 
     def fit(self, rows: Rows, scratch: Path) -> None:
+        if rows.inputs is not None:
+            rows = self._with_extra_rows_as_input(rows, scratch)
         kind, tokens = self.task.kind, self._tokens(rows)
         self.names, values, inputs = self._matrix(rows, tokens, self._chosen(rows))
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
@@ -69,6 +87,10 @@ class GbmModel(Model[Gbm]):
             goals = [(y[:, i].copy(), margins[:, i].copy()) for i in range(self.task.width)]
         options = self._options(len(y))
         data = lightgbm.Dataset(values, params=options).construct()  # binned once for all columns
+        if kind == "multiclass" and y.max(axis=1).min() < 1:
+            options = options | {"objective": partial(_soft_multiclass, y)}
+            if not any(map(data.feature_num_bin, range(len(self.names)))):
+                goals = []  # with nothing to split on, a custom objective is an error
         self.boosters = [
             lightgbm.train(
                 options, data.set_label(label).set_init_score(start), self.settings.trees
@@ -80,7 +102,38 @@ class GbmModel(Model[Gbm]):
         )
         self.notes["importance"] = dict(zip(self.names, gains.tolist(), strict=True))
 
+    def _with_extra_rows_as_input(self, rows: Rows, scratch: Path) -> Rows:
+        """The rows that have inputs. If there are others, this fits `extra` and adds its input."""
+        trains_only = rows.frame["fold"].to_numpy() < 0
+        if not trains_only.any():
+            return rows
+        extra = replace(rows.take(np.flatnonzero(trains_only)), inputs=None)
+        rows = rows.take(np.flatnonzero(~trains_only))
+        if not len(rows):
+            raise UserError("a fold has only extra rows to train on: use fewer folds, or no `gate`")
+        if not (self._chosen(rows) and len(extra.described.values)):
+            return rows
+
+        def fitted(some: Rows) -> GbmModel:
+            model = GbmModel(self.task, self.settings, self.seed)
+            model.fit(some, scratch)
+            return model
+
+        self.extra = fitted(extra)
+        predictions = self.extra.score(replace(rows, inputs=None))
+        # An extra row that shares a group with a fold's rows must not help to predict them.
+        for fold in np.intersect1d(extra.frame["barred"], rows.frame["fold"]):
+            index, allowed = rows.validated_in(fold), extra.take(extra.trained_in(fold))
+            predictions[rows.units(index)] = (
+                fitted(allowed).score(replace(rows.take(index), inputs=None))
+                if len(allowed.described.values)
+                else extra.targets.mean(axis=0)
+            )
+        return _with_input(rows, predictions)
+
     def score(self, rows: Rows) -> Scores:
+        if self.extra:
+            rows = _with_input(rows, self.extra.score(replace(rows, inputs=None)))
         tokens = self._tokens(rows)
         features = [name for name in self.names if not name.startswith("input:")]
         _, values, inputs = self._matrix(rows, tokens, features)
@@ -96,6 +149,8 @@ class GbmModel(Model[Gbm]):
     def save(self, folder: Path) -> None:
         write_json(folder / "gbm.json", {"names": self.names, "boosters": len(self.boosters)})
         write_arrays(folder / "start.safetensors", asdict(self.start))
+        if self.extra:
+            self.extra.save(folder / "extra")
         for number, booster in enumerate(self.boosters):
             (folder / f"trees{number}.txt").write_text(booster.model_to_string(), encoding="utf-8")
 
@@ -104,6 +159,9 @@ class GbmModel(Model[Gbm]):
         self.names, self.start = about["names"], Start(**read_arrays(folder / "start.safetensors"))
         files = (folder / f"trees{number}.txt" for number in range(about["boosters"]))
         self.boosters = [lightgbm.Booster(model_str=f.read_text(encoding="utf-8")) for f in files]
+        if (folder / "extra").is_dir():
+            self.extra = GbmModel(self.task, self.settings, self.seed)
+            self.extra.load(folder / "extra")
 
     def _tokens(self, rows: Rows) -> PlacedTokens | None:
         return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None

@@ -18,6 +18,7 @@ from pipeline.rows import Task
 
 DENSE_CLASSES = 32  # up to this many, every n-gram has a weight for every class
 LEAST_TARGET = 0.05  # a soft label below this makes no pair, or a teacher's would make them all
+SPARE_WEIGHTS = 500_000  # in each block, for dense rows of the commonest n-grams in any case
 # While fitting: a weight with L-BFGS's copies of it, and one use of a sparse weight in a text.
 WEIGHT_BYTES, USE_BYTES = 90, 12
 
@@ -75,7 +76,9 @@ class SparseBlock:
         # An n-gram so common that a dense row takes less memory than its pairs gets that row.
         uses = np.bincount(last.indices, minlength=last.shape[1])
         sizes = np.diff(pairs.indptr)
-        self.is_dense = sizes * (WEIGHT_BYTES + USE_BYTES * uses) > width * WEIGHT_BYTES
+        cost = sizes * (WEIGHT_BYTES + USE_BYTES * uses)
+        self.is_dense = cost > width * WEIGHT_BYTES
+        self.is_dense[np.argsort(-cost, kind="stable")[: SPARE_WEIGHTS // width]] = True
         self.common = last[:, np.flatnonzero(self.is_dense)]
         self.classes = pairs.indices[np.repeat(~self.is_dense, sizes)]
         sizes = np.where(self.is_dense, 0, sizes)

@@ -20,11 +20,11 @@ def _minilm(data: Data) -> str:
 
 def _stronger_trees(data: Data) -> Entries:
     """For `quick`'s gate, whose own features miss related texts in unlike words."""
-    runs: Entries = {"gbm": {"trees": 150, "learning_rate": 0.08}, "stance": {"seeds": [0, 1, 2]}}
-    if not data.extra:  # a run with `inputs` could not train on those rows
-        runs["cosine"] = {"model": "cosine", "encoder": _minilm(data)}
-        runs["gbm"]["inputs"] = ["cosine"]
-    return runs
+    return {
+        "gbm": {"trees": 150, "learning_rate": 0.08, "inputs": ["cosine"]},
+        "stance": {"seeds": [0, 1, 2]},
+        "cosine": {"model": "cosine", "encoder": _minilm(data)},
+    }
 
 
 def _by_sentence(name: str, run: Keys) -> Entries:

@@ -4,6 +4,10 @@ from typing import Any
 
 from pipeline.settings.competition import Data
 
+# LightGBM grows a tree per class in each round, and each tree looks at every class's input.
+# Where only the trees can read similarities or numbers, they are worth more of that time.
+STACKED_CLASSES, STACKED_CLASSES_WITH_FEATURES = 32, 100
+
 
 def gate_label(data: Data, metric: str) -> str | None:
     """The class that hand-crafted features decide, leaving the others to runs behind a gate."""
@@ -34,6 +38,9 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
         "linear": {"model": "linear", **linear},
         "gbm": {"model": "gbm", "inputs": ["linear"], **gbm},
     }
+    features = data.side or len(data.text) == 2
+    if len(data.labels) > (STACKED_CLASSES_WITH_FEATURES if features else STACKED_CLASSES):
+        del found["gbm"]
     # It added nothing to binary and multilabel blends under F1 and AUC.
     if len(data.text) == 1 and (data.task == "multiclass" or metric == "log-loss"):
         found["bayes"] = {"model": "bayes"}
