@@ -1,6 +1,6 @@
 """The flags of `foldwise add`. Every command line imports this, so it stays light."""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from argparse import SUPPRESS, Action, ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import fields
 from typing import Any, get_args
 
@@ -9,6 +9,17 @@ from pipeline.settings.competition import Data, Offsets, Validation
 COLUMN, COLUMNS = {"metavar": "COLUMN"}, {"metavar": "COLUMN", "nargs": "+", "action": "extend"}
 FILE, NUMBER = {"metavar": "FILE"}, {"metavar": "N", "type": int}
 SWITCH = {"action": BooleanOptionalAction}
+
+
+class Encoding(Action):
+    """`--encoding cp1252` is for all files, and `--encoding train.csv=cp1252` for one."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, typed: Any, _: Any = None) -> None:
+        if "=" in typed:
+            args.encodings = [*getattr(args, "encodings", ()), typed]
+        else:
+            args.encoding = typed
+
 
 # A flag has its key's name and description. These say how its value is typed.
 DATA: dict[str, dict[str, Any]] = {
@@ -32,9 +43,11 @@ DATA: dict[str, dict[str, Any]] = {
     "answers": COLUMNS,
     "header_row": SWITCH,
     "offsets": {"choices": get_args(Offsets)},
-    "submit": {"choices": get_args(Data.__annotations__["submit"])},
+    "submit": {"choices": ("label", "probability")},
     "english": SWITCH,
-    "encoding": {},
+    "encoding": {"action": Encoding, "metavar": "[FILE=]ENCODING"},
+    "encodings": {"action": "append", "help": SUPPRESS},
+    "columns": {**COLUMNS, "metavar": "NAME"},
     "delimiter": {"type": lambda typed: "\t" if typed in ("tab", "\\t") else typed},
     "quotes": SWITCH,
     "decimal": {"choices": (".", ","), "metavar": "MARK"},
@@ -42,6 +55,7 @@ DATA: dict[str, dict[str, Any]] = {
 VALIDATION: dict[str, dict[str, Any]] = {
     "folds": NUMBER,
     "group": COLUMN,
+    "near_copies": SWITCH,
     "leave_out": COLUMN,
     "column": COLUMN,
     "holdout": {"metavar": "SHARE", "type": float},
@@ -55,7 +69,7 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a folder, a .zip or .tgz, fnc-1, propaganda or a Kaggle slug",
+        help="a folder, a .zip or .tgz, one labelled file, fnc-1, propaganda or a Kaggle slug",
     )
     parser.add_argument("--name", metavar="N", help="default: the source's name")
     parser.add_argument("--metric", metavar="M", help="how the competition is scored")
@@ -74,4 +88,6 @@ def declare(parser: ArgumentParser) -> None:
         described = {field.name: field.metadata["description"] for field in fields(settings)}
         for name, how in flags.items():
             flag = "--fold-column" if name == "column" else f"--{name.replace('_', '-')}"
-            group.add_argument(flag, dest=name, default=SUPPRESS, help=described[name], **how)
+            group.add_argument(
+                flag, dest=name, default=SUPPRESS, **{"help": described[name], **how}
+            )

@@ -1,8 +1,7 @@
-"""Comma-, semicolon- and tab-separated files: where the table starts, and its records."""
+"""Comma-, semicolon- and tab-separated files: their delimiter, their quoting and their records."""
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -10,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.competitions import limits
-from pipeline.competitions.table import folded, place, shown
+from pipeline.competitions.header import HEAD, Grid, Record, first_row, names_columns
+from pipeline.competitions.opening import encoding_of, text_lines
+from pipeline.competitions.table import place
 from pipeline.errors import UserError
 from pipeline.settings.competition import Data
 
-Record = tuple[int, int, list[str]]  # row, line, cells
-USUAL_NAME = re.compile(r"(\w+_)?(id|text|label|target)|qid|prediction")
+HIDDEN_RETURN = "\ud800"  # `csv` ends a row at any carriage return; no decoded text has this
+ENTITY_TAG = re.compile(r"O|([BIESLU])(-\S+)?")
 NO_QUOTES = "if quotation marks are plain text here, pass --no-quotes (key `data.quotes: false`)"
 
 
@@ -34,38 +35,21 @@ def _reader(lines: Iterable[str], delimiter: str, data: Data, **options: Any) ->
 
 
 def _shape(head: list[str], delimiter: str, data: Data, expected: Collection[str]) -> Shape:
-    """The header is the first record that names known columns, or else that fills the width."""
     try:
-        records = list(islice(_reader(head, delimiter, data), 100))
+        records = list(islice(_reader(head, delimiter, data), HEAD))
     except csv.Error:  # reported with its row when the file is read
         records = [line.split(delimiter) for line in head[:1]]
-    filled = {i: [folded(c) for c in cells if c.strip()] for i, cells in enumerate(records)}
-    filled = {i: names for i, names in filled.items() if names}
+    filled = [i for i, cells in enumerate(records) if any(map(str.strip, cells))]
     if not filled:
         return Shape(delimiter, 0, (False, False, 0, 0), False)
-    widths = Counter(len(records[i]) for i in filled)
-    width = max(widths, key=lambda w: (widths[w], w))
-    used = {j for i in filled for j, cell in enumerate(records[i][:width]) if cell.strip()}
-    # One name may be blank: pandas and R write their row numbers that way.
-    least = max(len(used) - 1, min(len(used), 2))
-    wide = (i for i in filled if len(records[i]) >= width)
-    full = [i for i in wide if len(filled[i]) + (not records[i][0].strip()) >= least]
-    wanted = {folded(name) for name in expected}
-    named = [i for i in filled if wanted and wanted <= set(filled[i])]
-    usual = [
-        i
-        for i in list(filled)[:10]
-        if any(map(USUAL_NAME.fullmatch, filled[i]))
-        and (len(filled[i]) > 1 or width == 1)
-        and all(len(name) < 40 and not name[0].isdigit() for name in filled[i])
-    ]
-    header = next(chain(named, usual, full, filled))
+    header = first_row(records, expected)
     body = [records[i] for i in filled if i >= header]
     fitting = sum(len(cells) == len(body[0]) for cells in body) / len(filled)
     # Some writers pad only the cells that need no quotes.
     unquoted = [c for cells in body for c in cells[1:] if c and not set(c) & {delimiter, *'"\r\n'}]
     padded = len(unquoted) >= len(body[0]) and all(cell.startswith(" ") for cell in unquoted)
-    fit = (bool(named or usual), len(body[0]) > 1 and fitting > 0.3, fitting, -header)
+    known = names_columns(body[0], expected)
+    fit = (known, len(body[0]) > 1 and fitting > 0.3, fitting, -header)
     return Shape(delimiter, header, fit, padded)
 
 
@@ -99,11 +83,48 @@ def _quoting(head: list[str], shape: Shape, data: Data) -> tuple[Data, str | Non
     return data, "\\" if escaped else None
 
 
-def records(
-    path: Path, lines: Iterator[str], data: Data, expected: Collection[str]
-) -> Iterator[Record]:
-    """The header, then every row that is not blank, each as wide as the header."""
+def _whole_lines(lines: Iterator[str]) -> Iterator[str]:
+    """A lone carriage return ends a row only in a file whose first row ends with one.
+
+    Elsewhere it is part of a text, which pandas and other writers leave unquoted.
+    """
+    first = next(lines, "")
+    yield first
+    if first.endswith("\r"):
+        yield from lines
+        return
+    pieces: list[str] = []
+    for line in lines:
+        if line.endswith("\r") and (pieces or line != "\r"):
+            pieces.append(line)
+        elif pieces:
+            yield _hide_returns("".join([*pieces, line]))
+            pieces = []
+        else:
+            yield line
+    if pieces:
+        yield _hide_returns("".join(pieces))
+
+
+def _hide_returns(line: str) -> str:
+    text = line.rstrip("\r\n")
+    return text.replace("\r", HIDDEN_RETURN) + line[len(text) :]
+
+
+def _refuse_tagged_tokens(path: Path, head: list[str]) -> None:
+    lines = [line.split() for line in head if line.strip() and not line.startswith("# ")]
+    tagged = [len(words) > 1 and ENTITY_TAG.fullmatch(words[-1]) for words in lines]
+    if len(lines) < len(head) and any(tag and tag[1] for tag in tagged) and all(tagged):
+        raise UserError(
+            f"{path} is in the CoNLL format, with a token and its tag on each line, which Foldwise "
+            "does not read: make it a table with a row for each text and its spans as offsets"
+        )
+
+
+def grid(path: Path, data: Data, expected: Collection[str]) -> Grid:
+    lines = _whole_lines(text_lines(path, encoding_of(path, data)))
     head = list(islice(lines, 1000))
+    _refuse_tagged_tokens(path, head)
     shape = _file_shape(path, head, data, expected)
     data, escape = _quoting(head, shape, data)
     options = {"strict": True, "skipinitialspace": shape.padded, "escapechar": escape}
@@ -111,25 +132,18 @@ def records(
     if escape:  # `csv` would drop a backslash that escapes nothing, as in C:\temp
         every = (re.sub(r'\\([\\"])?', lambda m: m[0] if m[1] else 2 * m[0], one) for one in every)
     reader = _reader(every, shape.delimiter, data, **options)
-    row = end = width = 0
+    records = _records(path, reader, shape.delimiter == "\t" and data.quotes is None)
+    return Grid(records, shape.header, f"put quotes around a text that holds {shape.delimiter!r}")
+
+
+def _records(path: Path, reader: Any, may_be_unquoted: bool) -> Iterator[Record]:
+    row = end = 0
     try:
         for row, cells in enumerate(reader, 1):
             line, end = end + 1, reader.line_num
-            # In a file of one column, "" is an empty text and not a blank row.
-            if row <= shape.header or not (any(map(str.strip, cells)) or len(cells) == width == 1):
-                continue
-            width = width or len(cells)
-            if len(cells) != width:
-                if len(cells) < width or any(map(str.strip, cells[width:])):
-                    raise UserError(
-                        f"{place(path, row, line)}: {len(cells)} cells where the header has "
-                        f"{width}, starting {shown(cells[0])}; complete or delete the row, and "
-                        f"put quotes around a text that holds {shape.delimiter!r}"
-                    )
-                del cells[width:]
-            if end > line and shape.delimiter == "\t" and data.quotes is None:
+            if end > line and may_be_unquoted:
                 _refuse_swallowed_rows(place(path, row, line), cells)
-            yield row, line, cells
+            yield row, line, [cell.replace(HIDDEN_RETURN, "\r") for cell in cells]
     except csv.Error as error:
         problem = f"a quotation mark is unclosed or stray ({error}); correct it, or {NO_QUOTES}"
         if "field limit" in str(error):

@@ -8,7 +8,8 @@ import pandas as pd
 
 from pipeline.competitions import groups, labels
 from pipeline.competitions.base import Layout
-from pipeline.competitions.reading import FORMS, chunks, is_litter, read_table, stem_and_form
+from pipeline.competitions.opening import is_litter, stem_and_form
+from pipeline.competitions.reading import FORMS, chunks, read_table
 from pipeline.competitions.table import Table, flags, shown, strings
 from pipeline.competitions.writing import write_table
 from pipeline.errors import UserError

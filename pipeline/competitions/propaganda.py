@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeline.competitions import groups, limits, spans
 from pipeline.competitions.base import Layout
-from pipeline.competitions.reading import is_litter, text_lines
+from pipeline.competitions.opening import encoding_of, is_litter, text_lines
 from pipeline.competitions.table import Table, shown, strings
 from pipeline.competitions.writing import write_table
 from pipeline.errors import UserError
@@ -69,7 +69,7 @@ class PropagandaLayout(Layout):
         parts = {
             "train": Rows(self.task, train.frame.assign(group=group, fold=groups.UNSET), train.y),
             "test": Rows(
-                self.task, self._frame([*articles_in(self.source / self.data.test).items()])
+                self.task, self._frame([*articles_in(self.source / str(self.data.test)).items()])
             ),
         }
         if self.data.dev:
@@ -83,7 +83,7 @@ class PropagandaLayout(Layout):
     def _text(self, path: Path) -> str:
         """Offsets count every code point, so line endings and byte order marks stay."""
         lines, size = [], 0
-        for line in text_lines(path, self.data.encoding, keep_bom=True):
+        for line in text_lines(path, encoding_of(path, self.data), keep_bom=True):
             lines.append(line)
             if (size := size + len(line)) > limits.TEXT:
                 raise UserError(f"{path} is over the limit of {limits.TEXT:,} characters: split it")
@@ -105,7 +105,7 @@ class PropagandaLayout(Layout):
         return spans.labelled(folder, self.task, frame, found)
 
     def read_new(self, path: Path) -> Iterator[Rows]:
-        inner = path / Path(self.data.test).name
+        inner = path / Path(str(self.data.test)).name
         articles = list(articles_in(inner if inner.is_dir() else path).items())
         for start in range(0, len(articles), CHUNK):
             yield Rows(self.task, self._frame(articles[start : start + CHUNK]))

@@ -1,20 +1,21 @@
 """Works out a competition's params from its files. Whatever is `given` overrules a guess."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.competitions import fnc, propaganda
+from pipeline.competitions.find_files import Files
 from pipeline.competitions.guess_roles import Keys
 from pipeline.competitions.guess_table import TableGuess
-from pipeline.competitions.reading import FORMS, chunks, stem_and_form
+from pipeline.competitions.nested import holds_objects
+from pipeline.competitions.opening import is_named, stem_and_form
+from pipeline.competitions.reading import FORMS, read_table
 from pipeline.competitions.sources import files_in
-from pipeline.competitions.table import shown
+from pipeline.competitions.table import Table, shown
 from pipeline.errors import UserError
+from pipeline.scoring.metrics import metric_named
 from pipeline.settings.competition import Data
-
-ANSWER_WORDS = {"labels", "label", "targets", "solution", "solutions", "answers", "y"}
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,29 @@ class Recognised:
 def recognise(folder: Path, metric: str | None, data: Keys, validation: Keys) -> Recognised:
     files = sorted(files_in(folder), key=lambda path: len(path.parts))
     tables = [path for path in files if stem_and_form(path)[1] in FORMS]
-    stances = [path for path in tables if "stances" in path.name.lower()]
+    for name, _, encoding in (entry.rpartition("=") for entry in data.get("encodings", ())):
+        if not any(is_named(path, name) for path in files):
+            raise UserError(f"{folder} has no {name}: correct --encoding {name}={encoding}")
+    stances = [path for path in tables if re.search("(?<![a-z])stances", path.name.lower())]
     articles = [path.parent for path in tables if path.parent.name.endswith("-articles")]
-    bodies = any("bodies" in path.name.lower() for path in tables)
+    bodies = any(re.search(r"(?<![a-z])bodies\.(?!txt)", path.name.lower()) for path in tables)
     layout = data.get("layout") or (
         "propaganda" if articles else "fnc-1" if stances or bodies else "table"
     )
     if layout == "table":
         return _table(folder, tables, metric, data, validation)
-    known = ("layout", "train", "test", "dev", "encoding", "delimiter", "quotes", "english")
+    known = (
+        "layout",
+        "train",
+        "test",
+        "dev",
+        "encoding",
+        "encodings",
+        "delimiter",
+        "quotes",
+        "english",
+    )
+    metric = metric and metric_named(metric).name
     if unused := [name for name in data if name not in known]:
         raise UserError(f"the {layout} layout is fixed: leave out --{unused[0].replace('_', '-')}")
     if layout == "fnc-1":
@@ -71,72 +86,33 @@ def _fnc(folder: Path, stances: list[Path], given: Keys) -> Keys:
 def _table(
     folder: Path, tables: list[Path], metric: str | None, given: Keys, validation: Keys
 ) -> Recognised:
-    def words(path: Path) -> set[str]:
-        stem = path.name[: len(stem_and_form(path)[0])]
-        return set(re.findall(r"[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", stem).lower()))
-
-    def is_sample(path: Path) -> bool:
-        return "submission" in path.name.lower() or words(path) == {"sample"}
-
-    def is_part(pattern: str, answers: bool = False) -> Callable[[Path], bool]:
-        return lambda path: (
-            any(re.fullmatch(f"({pattern})(data|set)?", word) for word in words(path))
-            and bool(words(path) & ANSWER_WORDS) == answers
-            and not is_sample(path)
-        )
-
-    roles = {
-        "train": is_part("train|training"),
-        "test": is_part("test|testing"),
-        "sample": is_sample,
-        "dev": is_part("dev|val|valid|validation"),
-        "train_labels": is_part("train|training", answers=True),
-    }
-    named = {given.get(role) for role in roles} | set(given.get("extra", ()))
-    unnamed = [path for path in tables if path.relative_to(folder).as_posix() not in named]
-    told = given.keys() & {"encoding", "delimiter", "quotes", "decimal"}
-    how = Data(task="binary", **{name: given[name] for name in told})
-    files: Keys = dict.fromkeys(roles)
-
-    def belongs(role: str, path: Path) -> bool:
-        """Whether it has the sample's ids, or is named like the test file: `train_essays`."""
-        if role == "test" and files["sample"]:
-            sample, table = (next(chunks(p, how)) for p in (folder / files["sample"], path))
-            return bool(table.find(sample.columns[0]))
-        if role == "train" and files["test"]:
-            own = words(path) - {"train", "labeled", "labelled"}
-            return own == words(Path(files["test"])) - {"test"}
-        return False
-
-    for role in ("sample", "test", "train", "dev", "train_labels"):
-        paths = [path for path in unnamed if roles[role](path)]
-        files[role] = given.get(role) or _one_file(folder, role, paths, belongs)
-    for role in ("train", "test"):
-        if not files[role]:
-            raise UserError(f"{folder} has no {role}.csv: add it, or name the file with --{role}")
+    reading = ("encoding", "encodings", "columns", "delimiter", "quotes", "decimal", "target")
+    how = Data(task="binary", **{name: given[name] for name in reading if name in given})
+    found = Files(folder, tables, given, how)
+    files, how = found.roles, replace(how, sample=found.roles["sample"])
     guess = TableGuess(folder, files, how, {**given, "metric": metric}, validation)
     tabs = files["sample"] and stem_and_form(Path(files["sample"]))[1] == ".tsv"
     metric, data, validation = guess.keys()
-    read = {stem_and_form(Path(name))[0] for name in filter(None, files.values())}
-    if unread := [path.name for path in unnamed if stem_and_form(path)[0] not in read]:
-        guess.notes.append(f"not read: {shown(', '.join(unread))}")
-    return Recognised(metric, data, validation, ".tsv" if tabs else ".csv", tuple(guess.notes))
+    notes = [*guess.notes, *_without_objects(guess.train, data, given)]
+    others = filter(None, (files["dev"], *given.get("extra", ())))
+    read = [guess.train, guess.labelled, guess.test, guess.sample]
+    read += [read_table(folder / name, how, data["text"]) for name in others]
+    notes += dict.fromkeys(note for table in read if table for note in table.notes)
+    if not files["test"]:
+        notes.append("there is no test file: `foldwise predict` answers new rows")
+    if unread := [path.name for path in found.unread]:
+        notes.append(f"not read: {shown(', '.join(unread))}")
+    return Recognised(metric, data, validation, ".tsv" if tabs else ".csv", tuple(notes))
 
 
-def _one_file(
-    folder: Path, role: str, paths: list[Path], belongs: Callable[[str, Path], bool]
-) -> str | None:
-    """The plainest name in the highest folder. A packed copy beside a file does not count."""
-    paths = [path for path in paths if path.with_suffix("") not in paths]
-    usual = (role, f"{role}_submission")
-    ranks = [(stem_and_form(path)[0] not in usual, len(path.parts)) for path in paths]
-    paths = [path for path, rank in zip(paths, ranks, strict=True) if rank == min(ranks)]
-    if len(paths) > 1:
-        paths = [path for path in paths if belongs(role, path)] or paths
-    best = [path.relative_to(folder).as_posix() for path in paths]
-    if len(best) > 1 and role in ("train", "test", "sample"):
-        raise UserError(
-            f"{folder}: both {best[0]} and {best[1]} could be the {role} file; "
-            f"say which with --{role}"
-        )
-    return best[0] if len(best) == 1 else None
+def _without_objects(train: Table, data: Keys, given: Keys) -> list[str]:
+    """Lists of JSON objects become an input only if a flag asks for it. Returns the notes."""
+    for name in data["text"]:
+        if "text" not in given and holds_objects(train, name):
+            raise UserError(
+                f"{train.path}: {shown(name)} holds lists of JSON objects, not text; "
+                "put the text in a column of its own, or name the text column with --text"
+            )
+    objects = [name for name in data["side"] if "side" not in given and holds_objects(train, name)]
+    data["side"] = [name for name in data["side"] if name not in objects]
+    return [f"{shown(name)} is left out: it holds lists of JSON objects" for name in objects]

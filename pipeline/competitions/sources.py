@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from pipeline.competitions import limits
-from pipeline.competitions.reading import DAMAGE, is_litter
+from pipeline.competitions.opening import DAMAGE, is_litter, require_content, stem_and_form
+from pipeline.competitions.reading import FORMS
 from pipeline.competitions.table import shown
 from pipeline.errors import UserError
 
@@ -54,8 +55,13 @@ def unpack(source: Path, target: Path) -> str:
         _write(source, list(_checked(source, files)), target)
     elif is_archive(source):
         _unpack_archive(source, target)
+    elif source.is_file() and stem_and_form(source)[1] in FORMS:
+        _write(source, [Member(source.name, source.stat().st_size, partial(_read, source))], target)
+        return str(source.parent)
     else:
-        raise UserError(f"{source} is no folder, .zip or .tgz: give the folder with all the files")
+        raise UserError(
+            f"{source} is no folder, .zip, .tgz or table: give the folder with all the files"
+        )
     return str(source / _unwrap(target))
 
 
@@ -65,6 +71,7 @@ def _read(path: Path) -> IO[bytes]:
 
 def _unpack_archive(source: Path, target: Path) -> None:
     """All names and sizes are checked before a byte is written."""
+    require_content(source)
     try:
         if source.suffix.lower() == ".zip":
             with zipfile.ZipFile(source) as zipped:

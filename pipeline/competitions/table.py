@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pipeline.competitions import limits
 from pipeline.errors import UserError, nearest
 from pipeline.rows import Index
 
@@ -95,6 +96,8 @@ class Table:
     frame: pd.DataFrame  # strings, with a plain 0..n index
     places: Index  # (rows, 2): the row and the line in the file
     decimal: str | None = None
+    notes: tuple[str, ...] = ()  # what was skipped while reading, for `add` to report
+    files: NDArray[np.object_] | None = None  # each row's file, where `path` stands for several
 
     def __len__(self) -> int:
         return len(self.places)
@@ -127,10 +130,12 @@ class Table:
 
     def take(self, index: Index) -> "Table":
         frame = self.frame.iloc[index].reset_index(drop=True)
-        return replace(self, frame=frame, places=self.places[index])
+        files = None if self.files is None else self.files[index]
+        return replace(self, frame=frame, places=self.places[index], files=files)
 
     def error(self, index: int, problem: str) -> UserError:
-        return UserError(f"{place(self.path, *self.places[index])}: {problem}")
+        path = self.path if self.files is None else self.files[index]
+        return UserError(f"{place(path, *self.places[index])}: {problem}")
 
     def refuse(self, bad: Any, name: str, problem: str) -> None:
         """Raise at the first bad row, with its cell in column `name` and how many more are bad."""
@@ -178,4 +183,28 @@ class Table:
 
 def joined(tables: Sequence[Table]) -> Table:
     frame = pd.concat([table.frame for table in tables], ignore_index=True).fillna("")
-    return replace(tables[0], frame=frame, places=np.concatenate([t.places for t in tables]))
+    files = [table.files for table in tables if table.files is not None]
+    return replace(
+        tables[0],
+        frame=frame,
+        places=np.concatenate([table.places for table in tables]),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        files=np.concatenate(files) if files else None,
+    )
+
+
+def table_of(
+    path: Path, header: Sequence[str], cells: Iterable[Iterable[str]], places: Any
+) -> Table:
+    """A table from its columns of cells, with the names and the cells' sizes checked."""
+    names, seen = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(header)], set[str]()
+    for name in names:
+        if folded(name) in seen:
+            raise UserError(f"{path}: the header row has {shown(name)} twice; rename one of them")
+        seen.add(folded(name))
+    frame = pd.DataFrame(dict(zip(names, map(strings, cells), strict=True)))
+    table = Table(path, frame, np.asarray(places))
+    for name in names:
+        fix = f"over the limit of {limits.TEXT:,} characters: shorten it"
+        table.refuse(frame[name].str.len() > limits.TEXT, name, fix)
+    return table

@@ -1,0 +1,38 @@
+"""The first visible sheet of an Excel workbook, as the rows of text that it shows."""
+
+import warnings
+from collections.abc import Collection
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+from pipeline.competitions.header import HEAD, Grid, first_row
+from pipeline.competitions.opening import opened
+from pipeline.competitions.table import shown
+from pipeline.errors import UserError
+
+
+def grid(path: Path, expected: Collection[str]) -> Grid:
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    with opened(path) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they are about styles
+        try:
+            book = load_workbook(file, read_only=True, data_only=True)
+            sheet, *others = [s for s in book.worksheets if s.sheet_state == "visible"]
+            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers state too few
+            rows = [[unescape(_cell(value)) for value in row] for row in sheet.values]
+        except (KeyError, OSError, SyntaxError, ValueError) as error:
+            raise UserError(f"{path} is no readable workbook: save it again, or as CSV") from error
+    width = max(map(len, rows), default=0)
+    rows = [cells + [""] * (width - len(cells)) if any(cells) else [] for cells in rows]
+    notes = (f"{path.name}: only its first sheet, {shown(sheet.title)}, is read",) if others else ()
+    records = ((row, row, cells) for row, cells in enumerate(rows, 1))
+    return Grid(records, first_row(rows[:HEAD], expected), notes=notes)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return "" if value is None else str(value)
