@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from features.pieces import offsets, ranges
 from pipeline.errors import UserError
-from pipeline.files import read_arrays, read_json, write_arrays, write_json
+from pipeline.files import read_arrays, read_json, reading, write_arrays, write_json
 
 Kind = Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
 Scores = NDArray[np.float32]
@@ -97,11 +97,12 @@ class Rows:
     group        training rows: a number shared by rows that must stay in one fold
     fold         training rows: the fold that validates the row; -1 if it only trains
     barred       training rows: one more fold that must not train on the row, or -1
+    labelled     test rows, where only some have a usable label: whether the row has one
     """
 
     task: Task
     frame: pd.DataFrame
-    y: Scores | None = None  # (units, width); one-hot for multiclass
+    y: Scores | None = None  # (units, width); for multiclass, one-hot or probabilities
     features: Features | None = None
     inputs: Scores | None = None  # (units, runs * width): what lower runs made of these rows
 
@@ -113,6 +114,23 @@ class Rows:
         if self.y is None:
             raise ValueError("these rows have no labels")
         return self.y
+
+    @cached_property
+    def hard_targets(self) -> Scores:
+        """The targets as metrics see them: soft labels become 0 and 1."""
+        y = self.targets
+        if self.task.kind == "regression" or not ((y > 0) & (y < 1)).any():
+            return y
+        if self.task.kind == "multiclass":
+            return (y.argmax(axis=1)[:, None] == np.arange(y.shape[1])).astype(np.float32)
+        return (y >= 0.5).astype(np.float32)
+
+    @property
+    def labelled(self) -> Index:
+        """The rows that can be scored."""
+        if "labelled" in self.frame:
+            return np.flatnonzero(self.frame["labelled"])
+        return np.arange(0 if self.y is None else len(self))
 
     @property
     def described(self) -> Features:
@@ -215,7 +233,8 @@ class Prepared:
     def rows(self, part: str) -> Rows:
         labels = self.folder / f"{part}.safetensors"
         y = read_arrays(labels)["y"] if labels.exists() else None
-        return Rows(self.task, pd.read_parquet(self.folder / f"{part}.parquet"), y)
+        with reading(self.folder / f"{part}.parquet") as path:
+            return Rows(self.task, pd.read_parquet(path), y)
 
     def __iter__(self) -> Iterator[tuple[str, Rows]]:
         return ((part, self.rows(part)) for part in self.parts)

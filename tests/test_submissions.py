@@ -14,6 +14,7 @@ from pipeline import cli, params
 from pipeline.competitions import layout_of
 from pipeline.errors import UserError
 from pipeline.rows import Rows
+from pipeline.scoring.metrics import METRICS
 from pipeline.settings.competition import Competition, Data
 from pipeline.stages import prepare, submit
 from tests.tables import add, enter, fnc, propaganda, read, refusal, table, write
@@ -35,7 +36,8 @@ TEXTS = st.lists(st.text(st.sampled_from('ab ,;\t"\n\r=é😀'), max_size=12), m
 
 def round_trip(texts, answers, **keys):
     data = Data(**{"id": "id", "text": ("text",), "target": ("y",), **keys})
-    layout = layout_of(Competition(source="in", submission="s.csv", metric="", data=data))
+    metric = next(name for name, known in METRICS.items() if data.task in known.tasks)
+    layout = layout_of(Competition(source="in", submission="s.csv", metric=metric, data=data))
     ids = [f"{i:03}" for i in range(len(texts))]
     rows = Rows(layout.task, pd.DataFrame({"id": ids, "text": texts}))
     one_by_one = [(rows.take(np.array([i])), answers[i : i + 1]) for i in range(len(rows))]

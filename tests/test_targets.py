@@ -9,6 +9,7 @@ import pytest
 from pipeline import cli
 from pipeline.paths import Paths
 from pipeline.scoring.blend import saved_summary
+from pipeline.scoring.definition import truth_of
 from tests import workspaces
 from tests.tables import add, enter, prepared, read, refusal, sentence, submitted, table, write
 
@@ -134,7 +135,9 @@ def test_a_share_of_raters_is_positive_from_a_half(capsys, metric):
     targets = {"target": lambda i: i % 5 / 4, "rating": lambda i: "approved"}
     table(INPUTS, targets, {**ID, "prediction": lambda i: 0.0}, tests=2)
     competition = add("--metric", metric)
-    assert prepared(competition)["train"].y[:5, 0].tolist() == [0, 0, 1, 1, 1]
+    train = prepared(competition)["train"]
+    assert train.y[:5, 0].tolist() == [0, 0.25, 0.5, 0.75, 1]
+    assert truth_of(train)[:5].tolist() == train.classes[:5].tolist() == [0, 0, 1, 1, 1]
     header = submitted(competition, np.float32([[0.25], [0.75]]))[0]
     assert score(capsys, [header, [40, 0.4], [41, 0.5]]) == 1
     assert add("--metric", "accuracy").data.task == "multiclass"
@@ -156,7 +159,8 @@ def test_columns_of_shares(capsys, last, task, y):
     assert "--metric rmse" in error
     for flags in (["auc"], ["log-loss", "--soft"]):
         train = prepared(add("--metric", *flags))["train"]
-        assert (train.task.kind, train.y[4].tolist()) == (task, y)
+        assert (train.task.kind, train.hard_targets[4].tolist()) == (task, y)
+        assert train.y[4].tolist() == pytest.approx([0.4, 0.25, last(4)])
 
 
 def test_one_share_among_labels_is_a_slip(capsys):

@@ -10,12 +10,12 @@ from pipeline.competitions import layout_of
 from pipeline.competitions.labels import one_hot
 from pipeline.rows import Answers, Task
 from pipeline.scoring.definition import as_array, truth_of
-from pipeline.scoring.metrics import companions, metric_named
+from pipeline.scoring.metrics import companions
 
 
 def run(args: Namespace) -> None:
     layout = layout_of(params.load().competition(args.name))
-    metric, gold = metric_named(layout.task.metric), layout.read_gold(args.gold)
+    metric, gold = layout.metric, layout.read_gold(args.gold)
     answers = _as_wanted(layout.read_answers(args.submission, gold), gold.task, metric.wants)
     score = metric.score(gold, answers)
     beside = companions(truth_of(gold), as_array(answers), gold.task)
@@ -27,6 +27,8 @@ def run(args: Namespace) -> None:
 
 def _as_wanted(answers: Answers, task: Task, wants: str) -> Answers:
     """A format may hold probabilities where the metric counts labels, or the other way round."""
+    if task.kind == "multilabel" and wants == "label":
+        return (np.asarray(answers) >= 0.5).astype(np.int64)
     if task.kind not in ("binary", "multiclass"):
         return answers
     found = np.asarray(answers)

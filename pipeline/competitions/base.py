@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.errors import UserError
 from pipeline.rows import Answers, Rows, Task
+from pipeline.scoring.metrics import METRICS, metric_named
 from pipeline.settings.competition import Competition
 
 
@@ -20,6 +22,23 @@ class Layout(ABC):
         labels = data.labels if named else data.target
         labels = () if data.task in ("spans", "substring") else labels
         self.task = Task(data.task, competition.metric, labels, len(data.text) == 2, data.english)
+        self.metric = metric_named(competition.metric)
+        if data.task not in self.metric.tasks:
+            suited = ", ".join(name for name, known in METRICS.items() if data.task in known.tasks)
+            raise UserError(
+                f"{self.source} is a {data.task} task, which {self.metric.name} cannot score: "
+                f"set `metric` to one of {suited}"
+            )
+        scores = self.metric.wants == "score" and not self.task.per_character
+        if scores and data.layout != "table":
+            raise UserError(
+                f"a {data.layout} submission holds labels, and {self.metric.name} scores "
+                "probabilities: choose a metric of labels (--metric, key `metric`)"
+            )
+
+    def as_submitted(self, answers: Answers) -> Answers:
+        """The answers as a scorer reads them back from the submission. CV scores these."""
+        return answers
 
     @abstractmethod
     def read(self) -> dict[str, Rows]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from pipeline.competitions import guess_columns as columns
 from pipeline.competitions import guess_task as tasks
+from pipeline.competitions import limits
 from pipeline.competitions.guess_columns import Look
 from pipeline.competitions.labels import class_columns, yes_or_no
 from pipeline.competitions.reading import read_table
+from pipeline.competitions.sample_cells import SampleCells
 from pipeline.competitions.table import Table, folded, is_unnamed, shown
 from pipeline.errors import UserError
 from pipeline.scoring.metrics import metric_named
@@ -96,6 +98,16 @@ class Roles:
         return [name for name in names if name not in copies] or names[-1:]
 
     @cached_property
+    def sample_cells(self) -> SampleCells | None:
+        return SampleCells(self.sample, self.asked) if self.sample else None
+
+    def refuse_ranked(self, name: str) -> None:
+        """Stop if the sample's cells rank several of this training column's values."""
+        values = self.labelled.stripped(name).unique()
+        if self.sample_cells and len(values) <= limits.CLASSES:
+            self.sample_cells.refuse_ranked(values)
+
+    @cached_property
     def target(self) -> list[str]:
         table, asked = self.labelled, self.asked
         if "target" in self.given:
@@ -137,6 +149,8 @@ class Roles:
             own = [name for name in own if folded(name) in ("target", "label")] or own
         if len(own) == 1:
             return own
+        for name in own:
+            self.refuse_ranked(name)
         found = f"it could be any of {shown(', '.join(own))}" if own else "the header row has none"
         raise UserError(f"{table.path}: which column is the target? {found}; name it with --target")
 

@@ -12,7 +12,7 @@ from pipeline.competitions.guess_inputs import Inputs
 from pipeline.competitions.guess_roles import Keys
 from pipeline.competitions.labels import class_columns, class_numbers, plain
 from pipeline.competitions.language import is_english
-from pipeline.competitions.table import decimal_mark, folded, shown
+from pipeline.competitions.table import decimal_mark, folded, shown, strings
 from pipeline.errors import UserError
 from pipeline.scoring.definition import Metric
 from pipeline.scoring.metrics import METRICS, metric_named
@@ -44,7 +44,7 @@ class TableGuess(Inputs):
             return False  # 0, 0.5 and 1 are three classes
         if not tasks.are_shares(table, self.target):
             return False
-        if metric.name == "log-loss":  # rounding would make the answers too sure of themselves
+        if metric.name == "log-loss":  # calibrating to the classes could overstate them
             raise UserError(
                 f"{table.path}: {shown(', '.join(self.target))} holds shares. If log-loss is taken "
                 "against rounded labels, pass --soft; if against the shares, pass --metric rmse, "
@@ -161,18 +161,26 @@ class TableGuess(Inputs):
             form = guess_lists.as_submitted(self.sample, asked[0], found, form)
         return {"label_list": form, "labels": found}
 
-    def _submit(self) -> str:
-        if "submit" in self.given:
-            return str(self.given["submit"])
-        wanted = self.metric is not None and self.metric.wants == "score"
-        if not self.sample:
-            return "probability" if wanted else "label"
-        cells = self.sample.stripped(self.asked[0])
-        numbers = tasks.numeric(cells[cells != ""])
-        several = self.kind == "multiclass" or self.label_list
-        if np.isnan(numbers).any() or (several and len(self.asked) == 1):
-            return "label"
-        return "probability" if wanted or (len(self.asked) > 1 and (numbers % 1).any()) else "label"
+    def _submit(self) -> str | None:
+        """`submit` where the user or the sample fixes it. Elsewhere it follows the metric."""
+        cells = self.sample_cells
+        if "submit" in self.given or not cells or not cells.are_probabilities:
+            return self.given.get("submit")
+        if len(self.asked) > 1:
+            return "probability" if (cells.numbers % 1).any() else None
+        if self.kind != "binary" or self.soft:
+            return None
+        # Numbers that are more than a placeholder, and not train's labels, stand for the classes.
+        classes = list(self.labelled.stripped(self.target[0]).unique())
+        numeric = not np.isnan(tasks.numeric(strings(list(filter(None, classes))))).any()
+        shown_by = len(cells.values) > 1 or (not numeric and (cells.numbers % 1).any())
+        return "probability" if shown_by and not cells.are_labels(classes) else None
+
+    def _cells_hold(self, submit: str | None) -> str:
+        """What the cells are under this metric: a sample in words has labels whatever it is."""
+        words = self.sample_cells and np.isnan(self.sample_cells.numbers).any()
+        scores = self.metric is not None and self.metric.wants == "score"
+        return submit or ("probability" if scores and not words else "label")
 
     def _offsets(self) -> str | None:
         if "offsets" in self.given or (self.kind == "substring" and len(self.target) == 1):
@@ -192,6 +200,8 @@ class TableGuess(Inputs):
 
     def keys(self) -> tuple[str, Keys, Keys]:
         """The metric, and the keys of `data` and `validation`."""
+        if self.kind in ("binary", "multiclass", "regression"):
+            self.refuse_ranked(self.target[0])
         text, metric = self.text, self._metric_name()
         data: Keys = {"layout": "table", "task": self.kind, **self.files, "id": self.ids[0]}
         if self.sample and self.ids[1] and not self.ids[0]:
@@ -213,13 +223,13 @@ class TableGuess(Inputs):
         elif self.kind != "regression":
             data["submit"] = self._submit()
             if self.kind != "multilabel":
-                data |= self._classes(data["submit"])
+                data |= self._classes(self._cells_hold(data["submit"]))
             elif self.label_list:
                 data |= self._listed(self.label_list)
         if self.soft:
             data["soft"] = True
             how = "the largest is the class" if self.kind == "multiclass" else "0.5 or more is 1"
-            self.notes.append(f"the targets are shares: {how}")
+            self.notes.append(f"the targets are shares; models train on them, and to score, {how}")
         both = (self.train, self.test)
         texts = [cell for table in both for name in text for cell in columns.spread(table[name])]
         marks = {

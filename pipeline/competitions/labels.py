@@ -97,12 +97,14 @@ def targets(table: Table, names: Sequence[str], task: Task) -> Scores:
     return one_hot(marks.argmax(axis=1), task)
 
 
-def rounded(table: Table, names: Sequence[str], task: Task) -> Scores:
-    """Targets from shares, such as that of the raters who said yes."""
+def soft_targets(table: Table, names: Sequence[str], task: Task) -> Scores:
+    """Targets that are probabilities, such as the share of raters who said yes."""
     shares = probabilities(table, names)
-    if task.kind == "multilabel" or len(names) == 1:
-        return (shares >= 0.5).astype(np.float32)
-    return one_hot(shares.argmax(axis=1), task)
+    if task.kind != "multilabel" and len(names) > 1:
+        totals = shares.sum(axis=1, keepdims=True)
+        table.refuse(totals[:, 0] == 0, names[0], "and so is every other class: correct the row")
+        shares = (shares / totals)[:, -task.width :]
+    return shares.astype(np.float32)
 
 
 def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | None]:

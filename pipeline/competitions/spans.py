@@ -15,6 +15,10 @@ from pipeline.errors import UserError
 from pipeline.rows import Index, Rows, Scores, Task
 
 SPELLINGS = {"ranges": "0 5;9 12", "pairs": "[[0, 5], [9, 12]]", "characters": "[0, 1, 2, 9]"}
+# [0, 5, "PERSON"]. An unquoted type starts with no digit, so that [0, 1, 2] stays three offsets.
+TYPED = re.compile(
+    r"""[\[(]\s*(\d+)\s*,\s*(\d+)\s*,\s*("[^"]*"|'[^']*'|[^\W\d][^\[\]()]*)\s*[\])]"""
+)
 
 
 def text_lengths(frame: pd.DataFrame) -> Index:
@@ -55,8 +59,19 @@ def from_rows(
     return by_owner(owners[at], pairs, len(frame))
 
 
+def longest(spans: Any) -> Index:
+    pairs = np.asarray(spans, np.int64).reshape(-1, 2)
+    return pairs[[np.diff(pairs).argmax()]] if len(pairs) > 1 else pairs
+
+
+def types(cell: str) -> list[str]:
+    """The types that a cell gives its spans, as annotation tools export them."""
+    return [found[3].strip("'\" ") for found in TYPED.finditer(cell)]
+
+
 def parse(cell: str, spelling: str) -> Index | None:
-    """The spans in one cell, or None if it holds something else."""
+    """The spans in one cell, without their types, or None if it holds something else."""
+    cell = TYPED.sub(r"[\1, \2]", cell) if spelling == "pairs" else cell
     if not re.fullmatch(r"[\s\d,;:'\"()\[\]-]*", cell) or re.search(r"(?<!\d)-|\d{10}", cell):
         return None
     numbers = np.array([int(n) for n in re.findall(r"\d+", cell)], np.int64)

@@ -11,6 +11,7 @@ from pipeline.competitions import groups, labels, spans
 from pipeline.competitions.answers import AnswerColumns
 from pipeline.competitions.base import Layout
 from pipeline.competitions.reading import chunks, read_table
+from pipeline.competitions.sample_cells import SampleCells
 from pipeline.competitions.table import Table, composed, flags, folded, shown, strings, with_points
 from pipeline.competitions.writing import write_table
 from pipeline.errors import UserError
@@ -22,7 +23,7 @@ class TableLayout(Layout):
     def __init__(self, competition: Competition) -> None:
         super().__init__(competition)
         data = self.data
-        self.answers = AnswerColumns(data, self.task)
+        self.answers = AnswerColumns(data, self.task, self.metric)
         self.header = data.header or (*filter(None, [data.id]), *self.answers.names)
         # A submission column that is no answer repeats an input column, or else holds the id.
         inputs = dict(zip(map(folded, data.text), ("text", "text2"), strict=False))
@@ -106,7 +107,15 @@ class TableLayout(Layout):
             return Rows(self.task, frame, self.answers.targets(table, names, self.data.soft))
         return spans.labelled(table.path, self.task, frame, self.answers.spans(table, names, frame))
 
+    def _sample_cells(self) -> SampleCells | None:
+        """Of the sample's first rows. Saved models also answer where the source is not at hand."""
+        if not (self.data.sample and (path := self.source / self.data.sample).is_file()):
+            return None
+        return SampleCells(next(chunks(path, self.data, self.header)), self.answers.names)
+
     def read(self) -> dict[str, Rows]:
+        if sample := self._sample_cells():
+            self.answers.check(sample)
         parts = {"train": self._train(), "test": self.test_rows()}
         if self.data.dev:
             parts["dev"] = self._labelled(self._table(self.data.dev))[1]
@@ -161,9 +170,15 @@ class TableLayout(Layout):
             before += len(table)
             yield Rows(self.task, frame)
 
+    def as_submitted(self, answers: Answers) -> Answers:
+        return self.answers.as_submitted(answers)
+
     def write(self, path: Path, chunks: Iterable[tuple[Rows, Answers]]) -> None:
+        if sample := self._sample_cells():
+            self.answers.check(sample)
+
         def columns(rows: Rows, answers: Answers) -> dict[str, object]:
-            owners, cells = self.answers.cells(rows, answers)
+            owners, cells = self.answers.cells(rows, answers, sample)
             copied = {
                 name: rows.frame[own].iloc[owners].tolist() for name, own in self.copied.items()
             }
@@ -191,7 +206,7 @@ class TableLayout(Layout):
             return Rows(self.task, frame.assign(answer=self.answers.substrings(table, frame)))
         if not all(map(table.find, names)) and all(map(table.find, self.data.target)):
             return self._targets(table, self.data.target, frame)
-        chance = self.task.kind == "binary" and len(names) == 1 and self.data.submit != "label"
+        chance = self.task.kind == "binary" and len(names) == 1 and self.answers.submit != "label"
         chance = chance and not self.data.soft
         if chance and (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
             return Rows(self.task, frame, labels.switches(table, names))

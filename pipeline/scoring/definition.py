@@ -19,9 +19,7 @@ def truth_of(gold: Rows) -> Array:
     """The right answers, an entry a row: class numbers, (rows, width) values, spans or strings."""
     if gold.task.per_character:
         return gold.frame["answer"].to_numpy(object)
-    if gold.task.kind == "binary":
-        return (gold.targets[:, 0] > 0.5).astype(np.int64)
-    return gold.targets.argmax(1) if gold.task.kind == "multiclass" else gold.targets
+    return gold.classes if gold.task.kind in ("binary", "multiclass") else gold.hard_targets
 
 
 def as_array(answers: Answers) -> Array:

@@ -1,6 +1,8 @@
 """The built-in metrics. Over several target columns, each is the mean of the columns' scores,
 except `f1`, which pools them, and `accuracy`, which needs a row's labels all right."""
 
+import re
+
 import numpy as np
 
 from pipeline.errors import UserError, nearest
@@ -9,6 +11,7 @@ from pipeline.scoring import custom, spans
 from pipeline.scoring.definition import Array, Floats, Metric
 
 CLASSES: tuple[Kind, ...] = ("binary", "multiclass", "multilabel")
+RANKED = re.compile(r"(map|ndcg|mrr|recall|precision)(@|[-_]?at[-_]?)?\d+|map|ndcg|mrr")
 
 
 def _counts(truth: Array, answers: Array, task: Task) -> Floats:
@@ -140,6 +143,11 @@ def metric_named(name: str) -> Metric:
     """A built-in metric, or one of the user's from `custom.py`, which wins over a built-in."""
     known = METRICS | {m.name: m for m in vars(custom).values() if isinstance(m, Metric)}
     if (found := known.get(name.replace("_", "-"))) is None:
+        if RANKED.fullmatch(name.lower()):
+            raise UserError(
+                f"{name} scores ranked answers, several labels in a cell with the best first, "
+                "and ranked answers are not modelled: only a metric of one answer a row can be used"
+            )
         raise UserError(
             f"unknown metric '{name}'; {nearest(name, known)} "
             "(your own is one function in pipeline/scoring/custom.py)"
