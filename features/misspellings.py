@@ -2,6 +2,7 @@
 
 A wrong fix costs more than a missed one, so only the slips that typists really make are tried,
 and never on a word's first or last letter, where prefixes and endings make different words.
+Edited text is not mined at all: there, a rare word near a common one is nearly always a word.
 """
 
 from collections.abc import Collection
@@ -26,6 +27,9 @@ SHORTEST = {
 LONG = 9
 ENDING = r"(?:e|e?s|ed|ers?|ings?|ions?|e?ly)$"
 RATIO = (5, 10)  # how many times commoner the right word must be, with a vocabulary and without
+# Plain typos (listed ones, swaps and doubled letters) per word, below which a text is edited.
+# Novels and school readers have under 4 in 100,000, and questions typed on a forum over 20.
+TYPO_RATE = 5e-5
 
 
 def mine(words: pl.DataFrame, known: Collection[str] | None = None) -> dict[str, str]:
@@ -70,11 +74,21 @@ def mine(words: pl.DataFrame, known: Collection[str] | None = None) -> dict[str,
     # "Prefect" is spelt as other words are, and "pefrect" is not. Only a vocabulary can say that
     # a word of the first kind is wrong, and only of a long one, for vocabularies have gaps.
     usual = {run for spelt in sound["word"] for run in _runs(spelt)}
-    return {
-        wrong: fix
-        for wrong, fix in pairs.select("word", "right").iter_rows()
-        if not usual.issuperset(_runs(wrong)) or (known is not None and len(wrong) >= LONG)
-    }
+    odd = word.is_in([wrong for wrong in pairs["word"] if not usual.issuperset(_runs(wrong))])
+    plain = pairs.filter(odd, pl.col("slip").is_in(["swapped", "doubled"]))
+    if _is_edited(words, len(plain)):
+        return {}
+    long = (word.str.len_bytes() >= LONG) & (known is not None)
+    return dict(pairs.filter(odd | long).select("word", "right").iter_rows())
+
+
+def _is_edited(words: pl.DataFrame, mined_typos: int) -> bool:
+    word, count = pl.col("word").str.to_lowercase(), pl.col("count").sum()
+    total = words.select(count).item()
+    listed = words.filter(word.is_in(list(wordlists.misspellings()))).group_by(word).agg(count)
+    # One author's habit, such as an old spelling, says little of the rest.
+    uses = listed["count"].clip(upper_bound=1 + int(total * TYPO_RATE / 10)).sum()
+    return bool(mined_typos + uses - 1 < TYPO_RATE * total)  # one alone may be a rare word
 
 
 def _runs(word: str) -> list[str]:

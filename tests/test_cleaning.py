@@ -128,3 +128,14 @@ def test_a_text_is_cleaned_the_same_alone_or_among_others(texts, steps):
 @given(st.text(st.characters(min_codepoint=0x370, max_codepoint=0x1CFF, categories=["L", "M"])))
 def test_no_letter_or_mark_of_another_script_is_lost(word):
     assert clean(f"the {word}", ["contractions", "misspellings", "special"]) == f"the {word}"
+
+
+@pytest.mark.parametrize("known", [None, ["witness", "alteration", "hospital", "question"]])
+def test_rare_words_of_edited_text_stay_and_typos_of_careless_text_go(known):
+    edited = ["a witness saw the alteration of the hospital in question"] * 40
+    edited += ["the wetness of an altercation", *["and so on " * 20] * 600, "untill " * 9]
+    cleaner = Cleaner.fit(pd.Series(edited), ["misspellings"], True, known)
+    assert cleaner.changes["before"].tolist() == ["untill"]
+    careless = [*edited, "a hopsital", "a qusetion", "the hospitall"]
+    cleaner = Cleaner.fit(pd.Series(careless), ["misspellings"], True, known)
+    assert cleaner.apply(pd.Series(["hopsital qusetion"]))[0] == "hospital question"
