@@ -44,6 +44,10 @@ class AnswerColumns:
                 f"a list like {data.label_list} cannot hold the label {shown(''.join(torn[:1]))}: "
                 "rename it, or choose another --label-list (key `data.label_list`)",
             ),
+            (
+                not set(data.labels).isdisjoint(data.unlabelled),
+                "a class cannot also mark rows as unlabelled: take it out of `data.labels`",
+            ),
             (kind == "spans" and not data.offsets, "say how spans are spelt in `data.offsets`"),
             (
                 kind == "substring" and data.offsets not in (None, "columns"),

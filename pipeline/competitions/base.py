@@ -16,7 +16,9 @@ class Layout(ABC):
         self.competition = competition
         self.data = data = competition.data
         # Submissions are UTF-8 with the usual quoting, however the source was saved.
-        self.submission_data = replace(data, encoding="utf-8", delimiter=None, quotes=True)
+        self.submission_data = replace(
+            data, encoding="utf-8", encodings=(), columns=(), delimiter=None, quotes=True
+        )
         self.source = Path(competition.source)
         named = data.task in ("binary", "multiclass") or data.label_list
         labels = data.labels if named else data.target

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.competitions import limits
 from pipeline.competitions.guess_columns import spread
 from pipeline.competitions.guess_task import numeric
-from pipeline.competitions.label_lists import bracketed, parse
+from pipeline.competitions.label_lists import bracketed, flags_in, is_multi_hot, parse
 from pipeline.competitions.labels import plain
 from pipeline.competitions.table import Table, folded, shown, strings
 from pipeline.errors import UserError
@@ -26,6 +26,27 @@ def forms(cells: Sequence[str]) -> list[str]:
         return [f"[{quote}a{quote}, {quote}b{quote}]"]
     found = [form for form in FORMS if any(form[1:-1] in cell for cell in cells)]
     return found + ["a b"] * (not found)
+
+
+def multi_hot_form(table: Table, name: str) -> str | None:
+    """The form of a column whose cells hold equally many flags, each 0 or 1."""
+    column = table.stripped(name)
+    cells = spread(column[column != ""])
+    lists = [parse(cell, "0 1") for cell in cells]
+    widths = Counter(map(len, lists)).most_common(1)
+    # Two flags without brackets could be a number with a decimal comma.
+    if not widths or widths[0][0] < 3 - bracketed(cells[0]) or widths[0][1] < 0.95 * len(cells):
+        return None
+    flags = flags_in([part for parts in lists for part in parts])
+    if (flags >= 0).mean() < 0.99 or len(set(cells)) < 2:
+        return None
+    return _flags_form(max(cells, key=len))
+
+
+def _flags_form(cell: str) -> str:
+    between = re.findall(r"[\s,;|]+", cell.strip("[( "))
+    form = f"0{between[0] if between else ' '}1"
+    return f"[{form}]" if bracketed(cell) else form
 
 
 def _evidence(cells: Sequence[str], form: str) -> int:
@@ -84,7 +105,10 @@ def form_of(table: Table, name: str, inputs: Sequence[str], told: bool) -> str |
 
 
 def labels_in(table: Table, name: str, form: str) -> list[str]:
-    """The labels that a column lists, each in its commonest spelling."""
+    """The labels that a column lists, each in its commonest spelling. Flags are numbered."""
+    if is_multi_hot(form):
+        widths = Counter(len(parse(cell, form)) for cell in spread(table.stripped(name)) if cell)
+        return [str(number) for number in range(widths.most_common(1)[0][0])]
     counts = Counter(part for cell in table.stripped(name) for part in parse(cell, form))
     found = sorted({plain(label): label for label, _ in counts.most_common()[::-1]}.values())
     if not 2 <= len(found) <= limits.CLASSES:
@@ -98,6 +122,13 @@ def labels_in(table: Table, name: str, form: str) -> list[str]:
 def as_submitted(sample: Table, name: str, known: Sequence[str], form: str) -> str:
     """The sample's form, where it shows one. Train may have brackets that it has not."""
     cell = max(spread(sample.stripped(name)), key=len)
+    if is_multi_hot(form):
+        if cell and len(parse(cell, form)) != len(known):
+            raise UserError(
+                f"{sample.path} has answers like {shown(cell)}, and train has {len(known)} flags "
+                "in each cell: write train's labels as the sample does"
+            )
+        return _flags_form(cell) if cell else form
     for theirs in forms([cell]):
         parts = parse(cell, theirs)
         if len(parts) > 1 and set(parts) <= set(known):

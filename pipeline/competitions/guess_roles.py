@@ -1,15 +1,21 @@
 """Reads a train, a test and a sample submission side by side, to tell what each column is for."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pipeline.competitions import guess_columns as columns
 from pipeline.competitions import guess_task as tasks
-from pipeline.competitions import limits
+from pipeline.competitions import limits, unlabelled
 from pipeline.competitions.guess_columns import Look
+from pipeline.competitions.guess_sample import headerless
+from pipeline.competitions.header import TARGET_NAME
 from pipeline.competitions.labels import class_columns, yes_or_no
+from pipeline.competitions.nested_answers import START, with_first_answers
 from pipeline.competitions.reading import read_table
 from pipeline.competitions.sample_cells import SampleCells
 from pipeline.competitions.table import Table, folded, is_unnamed, shown
@@ -18,7 +24,6 @@ from pipeline.scoring.metrics import metric_named
 from pipeline.settings.competition import Data
 
 Keys = dict[str, Any]
-TARGET_NAMES = r"(target|label|class|category|y|answer|score|rating|sentiment)s?"
 
 
 class Roles:
@@ -29,10 +34,22 @@ class Roles:
         self.notes: list[str] = []
 
         def read(role: str) -> Table:
-            return read_table(folder / files[role], how, given.get("text", ()))
+            table = read_table(folder / files[role], how, given.get("text", ()))
+            listed = [
+                n for n in table.columns if n.startswith("answer") or n in given.get("target", ())
+            ]
+            return with_first_answers(table, listed) if self._is_task("substring") else table
 
-        self.train, self.test = read("train"), read("test")
-        self.sample = read("sample") if files["sample"] else None
+        self.train = read("train")
+        # Without a test file, new rows could have any of train's columns.
+        self.test = read("test") if files["test"] else self.train
+        self.sample, self.header_row = None, given.get("header_row", True)
+        if files["sample"] and not given.get("header_row"):
+            path, answers = folder / files["sample"], given.get("answers", ())
+            self.sample = headerless(path, how, self.test, answers, not self.header_row)
+            self.header_row = self.sample is None
+        if files["sample"] and self.header_row:
+            self.sample = read_table(folder / files["sample"], replace(how, columns=()))
         self.shared = [name for name in self.train.columns if self.test.find(name)]
         # A separate file of labels is used only if train has nothing of its own to predict.
         self.labelled = self.train
@@ -40,8 +57,28 @@ class Roles:
             self.labelled = read("train_labels")
         else:
             files["train_labels"] = None
-        if files["dev"] and "dev" not in given and not all(map(read("dev").find, self.target)):
-            files["dev"] = None
+        self.dev = read("dev") if files["dev"] else None
+        if self.dev and "dev" not in given and not all(map(self.dev.find, self.target)):
+            files["dev"] = self.dev = None
+        if marks := given.get("unlabelled"):
+            self._leave_out(marks)
+
+    def _leave_out(self, marks: list[str]) -> None:
+        table = self.labelled
+        marked = unlabelled.marked(table, self.target, marks)
+        if marked.all():
+            raise UserError(f"{table.path}: no row has a label; check --unlabelled")
+        self.notes.append(f"{marked.sum():,} row(s) of {table.path.name} have no label: left out")
+        self.labelled = table.take(np.flatnonzero(~marked))
+        if table is self.train:
+            self.test = self.labelled if self.test is table else self.test
+            self.train = self.labelled
+
+    def _is_task(self, kind: str) -> bool:
+        """Whether the flags say so, before any column is looked at."""
+        metric = self.given.get("metric")
+        suited = metric_named(metric).tasks if metric else ()
+        return self.given.get("task") == kind or suited == (kind,)
 
     def _named(self, key: str, table: Table) -> list[str]:
         return [table.named(name) for name in self.given[key]]
@@ -122,8 +159,8 @@ class Roles:
             and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
             and folded(name) not in taken
         ]
-        if len(asked) < 2 and len(quoted := self._quoted(own)) == 1:
-            return quoted
+        if len(asked) < 2 and len(found := self._parts_of_text(own or self.shared)) == 1:
+            return found
         if pair := tasks.offset_columns(own):
             return pair
         if len(asked) > 1:  # a column for each class
@@ -138,36 +175,56 @@ class Roles:
         elif not asked and own and all((yes_or_no(table[name]) >= 0).all() for name in own):
             return own
         if own:
-            own = [name for name in own if re.fullmatch(TARGET_NAMES, folded(name))] or own
+            own = [name for name in own if TARGET_NAME.fullmatch(folded(name))] or own
             # Beside `rating` and the like. In words, `target` may be whom a text is about.
             plain = [name for name in own if folded(name) in ("target", "label")]
             if len(plain) == 1 and not Look.of(table, plain[0]).wordy:
                 own = plain
         else:  # the test file has its labels too
-            names = "(target|label)s?" if asked else TARGET_NAMES
+            names = "(target|label)s?" if asked else TARGET_NAME.pattern
             own = [name for name in self.shared if re.fullmatch(names, folded(name))]
             own = [name for name in own if folded(name) in ("target", "label")] or own
+            own = own or self._beside_the_text()
         if len(own) == 1:
             return own
         for name in own:
             self.refuse_ranked(name)
-        found = f"it could be any of {shown(', '.join(own))}" if own else "the header row has none"
-        raise UserError(f"{table.path}: which column is the target? {found}; name it with --target")
+        some = f"it could be any of {shown(', '.join(own))}" if own else "the header row has none"
+        raise UserError(f"{table.path}: which column is the target? {some}; name it with --target")
 
-    def _quoted(self, names: list[str]) -> list[str]:
-        """Columns that could be a substring metric's answer, beside its offsets and the like."""
-        metric, train = self.given.get("metric"), self.train
-        if not metric or metric_named(metric).tasks != ("substring",) or self.labelled is not train:
+    def _beside_the_text(self) -> list[str]:
+        """Where a file has only ids, a text and one more column, that one is the target."""
+        names = [n for n in self.shared if not (is_unnamed(n) or columns.named_like_id(n))]
+        names = [n for n in names if n not in self.given.get("text", ()) and n != self.ids[0]]
+        if "text" not in self.given and names:
+            names.remove(max(names, key=lambda name: Look.of(self.train, name).prose))
+        return names if len(names) == 1 and not self.asked else []
+
+    def _parts_of_text(self, names: list[str]) -> list[str]:
+        """Columns that could be the answer under a metric of spans or of substrings."""
+        train = self.train
+        names = [name for name in names if name != self.ids[0] and not name.endswith(START)]
+        if self._is_task("spans"):
+            table = self.labelled
+            return [n for n in names if table.find(n) and tasks.lists_spans(table.stripped(n))]
+        if not self._is_task("substring") or self.labelled is not train:
             return []
         return [
             name
             for name in names
             if Look.of(train, name).filled > 0.1
-            and any(tasks.quotes(train.stripped(name), train[text]) for text in self.shared)
+            and any(
+                tasks.quotes(train.stripped(name), train[text])
+                for text in self.shared
+                if text != name
+            )
         ]
 
     @cached_property
     def inputs(self) -> list[str]:
         """Columns that a model could see. Those that exist only in train are never among them."""
         taken = {folded(n) for n in (self.ids[0], *self.target, self.validation.get("column")) if n}
-        return [name for name in self.shared if folded(name) not in taken]
+        # A labelled test file also has the other fields of a nested target, such as its offset.
+        nests = tuple(f"{name.partition('.')[0]}." for name in self.target)
+        fields = {n for n in self.shared if n.startswith(nests) or folded(n) == START}
+        return [name for name in self.shared if folded(name) not in taken and name not in fields]

@@ -1,15 +1,17 @@
 """From the roles of a table's columns to its task, its submission and all its keys."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from pipeline.competitions import guess_columns as columns
-from pipeline.competitions import guess_lists
+from pipeline.competitions import guess_lists, guess_notes, spans
 from pipeline.competitions import guess_task as tasks
 from pipeline.competitions.guess_columns import Look
 from pipeline.competitions.guess_inputs import Inputs
 from pipeline.competitions.guess_roles import Keys
+from pipeline.competitions.label_lists import is_multi_hot
 from pipeline.competitions.labels import class_columns, class_numbers, plain
 from pipeline.competitions.language import is_english
 from pipeline.competitions.table import decimal_mark, folded, shown, strings
@@ -57,6 +59,10 @@ class TableGuess(Inputs):
         if "label_list" in self.given or len(self.target) > 1 or self.soft:
             return self.given.get("label_list")
         told = self.given.get("task") == "multilabel"
+        suits = not self.metric or "multilabel" in self.metric.tasks
+        flags = told or (suits and "task" not in self.given)
+        if flags and (form := guess_lists.multi_hot_form(self.labelled, self.target[0])):
+            return form
         # Lists of numbers also pass for numbers or offsets, which a metric of labels rules out.
         labelling = self.metric and "multilabel" in self.metric.tasks
         kinds = ("multiclass", "regression", "spans") if labelling else ("multiclass",)
@@ -85,6 +91,10 @@ class TableGuess(Inputs):
         own = self.labelled is self.train
         texts = [self.train[name] for name in self.text] if own else []
         return tasks.kind_of(self.labelled, self.target, texts, self.metric)
+
+    @property
+    def one_column_of_classes(self) -> bool:
+        return self.kind in ("binary", "multiclass") and len(self.target) == 1 and not self.soft
 
     def _metric_name(self) -> str:
         table, name = self.labelled, self.target[0]
@@ -153,7 +163,9 @@ class TableGuess(Inputs):
         found = self.given.get("labels") or guess_lists.labels_in(
             self.labelled, self.target[0], form
         )
-        if len(asked) > 1:
+        if len(asked) > 1 and is_multi_hot(form) and "labels" not in self.given:
+            found = asked  # flags have no names, and are taken to be in the sample's order
+        elif len(asked) > 1:
             found = [
                 label or c for label, c in zip(class_columns(found, asked), asked, strict=True)
             ]
@@ -198,10 +210,28 @@ class TableGuess(Inputs):
             return self.asked
         return [self.asked[owners.index(name)] for name in self.target]
 
+    def _notes(self, data: Keys) -> Iterator[str]:
+        name, cells = self.target[0], self.sample_cells
+        if data["id"] and data.get("offsets") != "rows":
+            yield from guess_notes.repeated_ids(self.train, data["id"])
+        if self.one_column_of_classes:
+            known = [*data["labels"], *self.given.get("unlabelled", ())]
+            for table in filter(None, (self.dev, self.test)):
+                yield from guess_notes.unseen_classes(table, name, known)
+            if cells and len(self.asked) == 1 and self._cells_hold(data["submit"]) == "label":
+                yield from guess_notes.placeholders(cells, data["labels"])
+        if self.kind == "spans" and any(map(spans.types, columns.spread(self.labelled[name]))):
+            yield "the spans have types, which are not modelled: spans are found without them"
+        exact = self.metric and self.metric.wants == "score" and "submit" not in self.given
+        if self.kind == "regression" and exact and cells and cells.are_whole:
+            yield "the sample has whole numbers, and predictions do not: --submit label rounds them"
+
     def keys(self) -> tuple[str, Keys, Keys]:
         """The metric, and the keys of `data` and `validation`."""
         if self.kind in ("binary", "multiclass", "regression"):
             self.refuse_ranked(self.target[0])
+        if self.one_column_of_classes and "labels" not in self.given:
+            self.notes += guess_notes.marks(self.labelled, self.target[0])
         text, metric = self.text, self._metric_name()
         data: Keys = {"layout": "table", "task": self.kind, **self.files, "id": self.ids[0]}
         if self.sample and self.ids[1] and not self.ids[0]:
@@ -230,6 +260,9 @@ class TableGuess(Inputs):
             data["soft"] = True
             how = "the largest is the class" if self.kind == "multiclass" else "0.5 or more is 1"
             self.notes.append(f"the targets are shares; models train on them, and to score, {how}")
+        self.notes += self._notes(data)
+        if not self.header_row:
+            data["header_row"] = False
         both = (self.train, self.test)
         texts = [cell for table in both for name in text for cell in columns.spread(table[name])]
         marks = {

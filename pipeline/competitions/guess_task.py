@@ -23,6 +23,7 @@ from pipeline.scoring.definition import Metric
 
 POSITIVE = r"true|yes|y|t|pos|positive|spam|toxic|fake|insincere|offensive|hate|duplicate"
 NEGATIVE = r"false|no|n|f|neg|negative|ham|none|normal|clean|other|(not|non|no)([\W_].*)?"
+NESTED = re.compile(r"[\[(]\s*[\[({]")  # how a list of spans starts
 
 
 def offset_columns(names: Sequence[str]) -> list[str]:
@@ -46,10 +47,20 @@ def quotes(cells: pd.Series, texts: pd.Series) -> bool:
     return bool(np.mean(inside) > 0.9)
 
 
+def lists_spans(cells: pd.Series) -> bool:
+    """Whether nearly every cell is a list of offsets in brackets, and some list is not empty."""
+    listed = [cell for cell in spread(cells) if cell]
+    found = [spans.parse(cell, "pairs" if NESTED.match(cell) else "characters") for cell in listed]
+    sound = [len(f) for f, c in zip(found, listed, strict=True) if f is not None and c[0] in "[("]
+    return any(sound) and len(sound) > 0.9 * len(listed)
+
+
 def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
     """What one column of targets could be, the likeliest first."""
     values = cells[cells != ""]
     distinct, numbers = len(set(map(labels.plain, values.unique()))), numeric(values)
+    if lists_spans(values) and any(map(NESTED.match, spread(values))):
+        return ["spans", "multiclass"]
     if distinct <= 2:
         return ["binary", "multiclass"]
     if np.mean(numbers % 1 > 0) > 0.1:
@@ -113,7 +124,7 @@ def start_column(table: Table, text: str, answer: str, names: Sequence[str]) -> 
 
 def spelling(table: Table, name: str) -> str:
     cells = [cell for cell in spread(table.stripped(name)) if re.search(r"\d", cell)]
-    if any(re.match(r"[\[(]\s*[\[(]", cell) for cell in cells):
+    if any(map(NESTED.match, cells)):
         return "pairs"
     if not any(re.search(r"\d\s*,\s*\d", cell) and cell[0] in "[(" for cell in cells):
         return "ranges"

@@ -1,5 +1,6 @@
 """Labelled spans: how files spell them, and the character masks that models learn from."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,14 +65,28 @@ def longest(spans: Any) -> Index:
     return pairs[[np.diff(pairs).argmax()]] if len(pairs) > 1 else pairs
 
 
+def _as_lists(cell: str) -> str:
+    """A JSON list of objects with `start`, `end` and `label`, as a list of lists."""
+
+    def listed(span: dict[str, Any]) -> list[Any]:
+        edges = [span.get(edge, span.get(f"{edge}_offset")) for edge in ("start", "end")]
+        kinds = [str(span[key]) for key in ("label", "labels", "type") if key in span]
+        return edges + kinds[:1]
+
+    try:
+        return json.dumps(json.loads(cell, object_hook=listed)) if "{" in cell else cell
+    except (ValueError, RecursionError):
+        return cell
+
+
 def types(cell: str) -> list[str]:
     """The types that a cell gives its spans, as annotation tools export them."""
-    return [found[3].strip("'\" ") for found in TYPED.finditer(cell)]
+    return [found[3].strip("'\" ") for found in TYPED.finditer(_as_lists(cell))]
 
 
 def parse(cell: str, spelling: str) -> Index | None:
     """The spans in one cell, without their types, or None if it holds something else."""
-    cell = TYPED.sub(r"[\1, \2]", cell) if spelling == "pairs" else cell
+    cell = TYPED.sub(r"[\1, \2]", _as_lists(cell)) if spelling == "pairs" else cell
     if not re.fullmatch(r"[\s\d,;:'\"()\[\]-]*", cell) or re.search(r"(?<!\d)-|\d{10}", cell):
         return None
     numbers = np.array([int(n) for n in re.findall(r"\d+", cell)], np.int64)

@@ -1,22 +1,24 @@
 """The usual layout: a training table, a test table and a sample submission."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from pipeline.competitions import groups, labels, spans
+from pipeline.competitions import groups, labels, spans, unlabelled
 from pipeline.competitions.answers import AnswerColumns
 from pipeline.competitions.base import Layout
-from pipeline.competitions.reading import chunks, read_table
+from pipeline.competitions.nested_answers import with_first_answers
+from pipeline.competitions.reading import chunks, new_rows_at, read_table, shards_of
 from pipeline.competitions.sample_cells import SampleCells
 from pipeline.competitions.table import Table, composed, flags, folded, shown, strings, with_points
 from pipeline.competitions.writing import write_table
 from pipeline.errors import UserError
 from pipeline.rows import SIDE, Answers, Index, Rows
-from pipeline.settings.competition import Competition
+from pipeline.settings.competition import Competition, Data
 
 
 class TableLayout(Layout):
@@ -62,13 +64,21 @@ class TableLayout(Layout):
                 raise UserError(f"{self.source}: {problem}")
 
     def _table(self, name: str) -> Table:
-        return read_table(self.source / name, self.data, self.data.text)
+        return self._unnested(read_table(self.source / name, self.data, self.data.text))
+
+    def _has(self, name: str) -> bool:
+        return (self.source / name).exists() or bool(shards_of(self.source / name))
+
+    def _unnested(self, table: Table) -> Table:
+        if self.task.kind != "substring" or self.data.offsets:
+            return table
+        return with_first_answers(table, filter(None, (*self.data.target, self.data.answer_start)))
 
     def _frame(self, table: Table, before: int = 0, lenient: bool = False) -> pd.DataFrame:
         """`lenient` is for labelled files, whose ids and side columns are needed by nothing."""
         data = self.data
         if data.id and (not lenient or table.find(data.id)):
-            frame = pd.DataFrame({"id": table.ids(data.id)})
+            frame = pd.DataFrame({"id": table.ids(data.id, unique=not lenient)})
         else:
             numbers = np.arange(len(table)) + before + data.first_id
             frame = pd.DataFrame({"id": strings(numbers.astype(str))})
@@ -87,17 +97,22 @@ class TableLayout(Layout):
     def _labelled(self, table: Table, answers: Table | None = None) -> tuple[Table, Rows]:
         """Labelled rows, and the table cut to one row for each of them."""
         data = self.data
-        if answers is None and data.offsets != "rows":
-            return table, self._targets(table, data.target, self._frame(table, lenient=True))
         name = str(data.id)
+        if data.offsets != "rows":
+            frame = self._frame(table, lenient=answers is None)
+            if answers is not None:
+                answers = answers.take(_positions(answers, name, frame["id"], str(table.path)))
+            answers = answers or table
+            kept = np.flatnonzero(~unlabelled.marked(answers, data.target, data.unlabelled))
+            if not len(kept):
+                raise UserError(f"{answers.path}: no row has a label; check `data.unlabelled`")
+            frame = frame.iloc[kept].reset_index(drop=True)
+            return table.take(kept), self._targets(answers.take(kept), data.target, frame)
         if answers is None:  # a text is repeated for each of its spans
             answers = table
             texts = table.frame[[table.named(name), table.named(data.text[0])]]
             table = table.take(np.flatnonzero(~flags(texts.duplicated())))
         frame = self._frame(table)
-        if data.offsets != "rows":
-            answers = answers.take(_positions(answers, name, frame["id"], str(table.path)))
-            return table, self._targets(answers, data.target, frame)
         owners = _owners(answers, name, frame["id"], str(table.path))
         found = spans.from_rows(answers, data.target, owners, frame)
         return table, spans.labelled(table.path, self.task, frame, found)
@@ -108,24 +123,57 @@ class TableLayout(Layout):
         return spans.labelled(table.path, self.task, frame, self.answers.spans(table, names, frame))
 
     def _sample_cells(self) -> SampleCells | None:
-        """Of the sample's first rows. Saved models also answer where the source is not at hand."""
+        """Saved models also answer where the source is not at hand."""
         if not (self.data.sample and (path := self.source / self.data.sample).is_file()):
             return None
-        return SampleCells(next(chunks(path, self.data, self.header)), self.answers.names)
+        return SampleCells(self._answer_file(path, self.data), self.answers.names)
+
+    def _answer_file(self, path: Path, how: Data) -> Table:
+        return read_table(path, replace(how, columns=()), self.header, self.data.header_row)
 
     def read(self) -> dict[str, Rows]:
         if sample := self._sample_cells():
             self.answers.check(sample)
-        parts = {"train": self._train(), "test": self.test_rows()}
+        parts = {"train": self._train()}
+        if self.data.test:
+            parts["test"] = self.test_rows()
         if self.data.dev:
-            parts["dev"] = self._labelled(self._table(self.data.dev))[1]
+            table = self._table(self.data.dev)
+            if len(usable := self._usable(table)):
+                parts["dev"] = self._labelled(table.take(usable))[1]
         return parts
+
+    def _usable(self, table: Table) -> Index:
+        """The rows of a held-out file whose labels can be scored."""
+        data = self.data
+        kept = np.flatnonzero(~unlabelled.marked(table, data.target, data.unlabelled))
+        if self.answers.classes and len(data.target) == 1 and not data.soft:
+            return kept[~unlabelled.unseen(table.take(kept), data.target[0], self.task.labels)]
+        return kept
+
+    def _with_labels(self, table: Table, rows: Rows) -> Rows:
+        """Test rows with any labels that their file has. Blanks or one placeholder are none."""
+        data = self.data
+        if not all(map(table.find, data.target)) or data.offsets == "rows":
+            return rows
+        cells, usable = [table.stripped(name) for name in data.target], self._usable(table)
+        if not (
+            any(c.nunique() > 1 for c in cells) and all(c.iloc[usable].ne("").all() for c in cells)
+        ):
+            return rows
+        if len(usable) == len(rows):
+            return self._targets(table, data.target, rows.frame)
+        if self.task.per_character or not len(usable):
+            return rows
+        y = np.zeros((len(rows), self.task.width), np.float32)
+        y[usable] = self.answers.targets(table.take(usable), data.target, data.soft)
+        return Rows(self.task, rows.frame.assign(labelled=rows.frame.index.isin(usable)), y)
 
     def _train(self) -> Rows:
         data, validation = self.data, self.competition.validation
         answers = None
         if data.train_labels:
-            answers = read_table(self.source / data.train_labels, data, data.target)
+            answers = self._unnested(read_table(self.source / data.train_labels, data, data.target))
         table, rows = self._labelled(self._table(data.train), answers)
         for name in data.text:
             table.refuse_empty(name)
@@ -143,22 +191,17 @@ class TableLayout(Layout):
     def test_rows(self) -> Rows:
         """In the sample submission's order."""
         data = self.data
-        table = self._table(data.test)
-        rows = Rows(self.task, self._frame(table))
-        # A target column with blanks, or with one placeholder, holds no labels.
-        if all(map(table.find, data.target)) and data.offsets != "rows":
-            cells = [table.stripped(name) for name in data.target]
-            if any(c.nunique() > 1 for c in cells) and all(c.ne("").all() for c in cells):
-                rows = self._targets(table, data.target, rows.frame)
+        table = self._table(str(data.test))
+        rows = self._with_labels(table, Rows(self.task, self._frame(table)))
         if not (data.sample and self.id_column) or data.offsets == "rows":
             return rows
-        sample = read_table(self.source / data.sample, data, self.header)
+        sample = self._answer_file(self.source / data.sample, data)
         sample.ids(self.id_column)
         order = _owners(sample, self.id_column, rows.frame["id"], str(table.path))
         return rows.take(order) if len(order) == len(rows) else rows  # a short one is an example
 
     def read_new(self, path: Path) -> Iterator[Rows]:
-        path = path / Path(self.data.test).name if path.is_dir() else path
+        path = new_rows_at(path, self.data)
         before, seen = 0, set[str]()
         for table in chunks(path, self.data, self.data.text):
             frame = self._frame(table, before)
@@ -185,16 +228,32 @@ class TableLayout(Layout):
             return copied | dict(zip(self.answers.names, cells, strict=True))
 
         delimiter = "\t" if self.competition.submission.endswith(".tsv") else ","
-        write_table(path, self.header, (columns(*chunk) for chunk in chunks), delimiter)
+        cells = (columns(*chunk) for chunk in chunks)
+        write_table(path, self.header, cells, delimiter, self.data.header_row)
+
+    def _gold_file(self, path: Path) -> Table:
+        """Gold answers may have a header row where submissions have none."""
+        if not self.data.header_row:
+            with suppress(UserError):
+                table = read_table(path, self.submission_data, self.header)
+                if table.find(self.header[0]) or all(map(table.find, self.data.target)):
+                    return table
+        return self._answer_file(path, self.submission_data)
 
     def read_gold(self, path: Path) -> Rows:
-        table, names = read_table(path, self.submission_data, self.header), self.answers.names
+        table, names = self._unnested(self._gold_file(path)), self.answers.names
+        if all(map(table.find, names)) and self.data.unlabelled:
+            table.refuse(
+                unlabelled.marked(table, names, self.data.unlabelled),
+                names[0],
+                "which marks a row without a label: delete such rows from both files",
+            )
         many = self.data.offsets == "rows"
         ids = strings(np.arange(len(table)).astype(str))
         if self.id_column:
             ids = table.ids(self.id_column, unique=not many)
         frame = pd.DataFrame({"id": ids.unique()})
-        if self.data.offsets and (self.source / self.data.test).is_file():
+        if self.data.offsets and self.data.test and self._has(self.data.test):
             # Offsets are checked against the texts, and a text with no span may have no row.
             test = self._frame(self._table(self.data.test))
             at = pd.Index(test["id"]).get_indexer(ids)
@@ -220,7 +279,7 @@ class TableLayout(Layout):
 
     def read_answers(self, path: Path, rows: Rows, strict: bool = False) -> Answers:
         many = self.data.offsets == "rows"
-        table = read_table(path, replace(self.submission_data, decimal="."), self.header)
+        table = self._answer_file(path, replace(self.submission_data, decimal="."))
         if strict and table.columns != list(self.header):
             raise UserError(f"{path}: the header row must be {shown(','.join(self.header))}")
         if not many and len(table) != len(rows):
