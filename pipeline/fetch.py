@@ -11,7 +11,7 @@ from tqdm import tqdm
 from pipeline.errors import UserError
 from pipeline.files import replacing
 from pipeline.kaggle.client import Client
-from pipeline.kaggle.web import TIMEOUT, describe, retrying
+from pipeline.kaggle.web import TIMEOUT, describe, is_passing, retrying, status_of
 
 FNC_COMMIT = "29d473af2d15278f0464d5e41e4cbe7eb58231f2"
 FNC_HASHES = {
@@ -85,8 +85,10 @@ def _download(address: str, target: Path, expected: str | None) -> None:
         try:
             found = retrying(partial(_stream, address, draft, target.name))
         except requests.RequestException as error:
+            status = status_of(error)
+            first = "check the network, or " if status is None or is_passing(status) else ""
             raise UserError(
-                f"could not download {address} ({describe(error)}): check the network, or {by_hand}"
+                f"could not download {address} ({describe(error)}): {first}{by_hand}"
             ) from None
         if expected not in (None, found):
             raise UserError(

@@ -28,12 +28,14 @@ USER, KEY = "someone", "made-up-key-0123456789"
 HOST = "http://localhost"  # the client's own name for a local server; the proxy leads here
 PAGE = 4  # output files in a reply
 
+# What DVC brings with it and Kaggle's image lacks, and what a kernel must do without.
+ABSENT = ["dvc", "ruamel", "pygtrie", "flufl", "funcy", "diskcache", "papermill", "kaggle", "pip"]
 # Makes a kernel's Python like Kaggle's: no network, no copy of the project, fewer libraries.
 SITECUSTOMIZE = f"""
 import sys
 
 sys.path[:] = [p for p in sys.path if p != {str(ROOT)!r}]
-sys.modules.update(dict.fromkeys(["dvc", "ruamel", "papermill", "kaggle", "pip"]))
+sys.modules.update(dict.fromkeys({ABSENT!r}))
 
 def offline(event, args):
     if event == "socket.getaddrinfo" and args[0] not in (None, "localhost", "127.0.0.1"):
@@ -75,6 +77,8 @@ class StandIn:
     def __init__(self, folder):
         self.folder = folder
         self.python = sys.executable
+        # Folders with other versions of libraries, such as those of Kaggle's image.
+        self.libraries = list(filter(None, [os.environ.get("FOLDWISE_KERNEL_LIBRARIES")]))
         self.calls = []  # the methods asked for, in order
         self.pauses = []  # seconds that the product would have slept
         self.faults = defaultdict(list)  # method: statuses or replies for its next calls
@@ -84,7 +88,11 @@ class StandIn:
         self.models = {}  # ref: folder
         self.datasets, self.kernels, self.submissions, self.blobs = {}, {}, [], []
         self.processing = ["BLOBS_RECEIVED"]  # what a new dataset says before READY
-        self.sessions = 2
+        self.sessions, self.quota_left = 2, True
+        self.empty = set()  # kernels that a refused push left behind
+        self.gpus = []  # names that the driver lists to a kernel, whose torch sees no GPU
+        self.versions = {}  # library: the version that a kernel finds, if not the installed one
+        self.prelude = ""  # code that runs first in a kernel's processes
         self.run = self.execute  # failure cases put canned results here
 
     def answer(self, method, request):
@@ -93,6 +101,8 @@ class StandIn:
             fault = self.faults[method].pop(0)
             if isinstance(fault, int):
                 raise Refusal(fault)
+            if isinstance(fault, Refusal):
+                raise fault
             return fault
         reply = getattr(self, method)(request)
         if self.lost[method]:
@@ -155,8 +165,11 @@ class StandIn:
         assert request["slug"] == f"{USER}/{request['newTitle']}"
         assert len(request["newTitle"]) <= 50
         assert request["slug"] not in self.kernels, "pushed twice"
-        if sum(kernel.end is None for kernel in self.kernels.values()) >= self.sessions:
-            return {"error": f"Maximum batch GPU session count of {self.sessions} reached."}
+        if request["slug"] in self.empty:
+            return {"error": "Notebook not found"}
+        if reason := self._no_place(request):
+            self.empty.add(request["slug"])
+            return {"error": reason}
         kernel = Kernel(request, self.folder / "kernels" / request["newTitle"])
         kernel.working.mkdir(parents=True)
         self.kernels[request["slug"]] = kernel
@@ -175,8 +188,18 @@ class StandIn:
                 (folder / name).write_bytes(content)
         return reply
 
+    def _no_place(self, request):
+        if request.get("enableGpu") and not self.quota_left:
+            return "Maximum weekly GPU quota of 30.00 hours reached."
+        if sum(kernel.end is None for kernel in self.kernels.values()) >= self.sessions:
+            return f"Maximum batch GPU session count of {self.sessions} reached."
+        return None
+
     def _kernel(self, request):
-        kernel = self.kernels.get(f"{request['userName']}/{request['kernelSlug']}")
+        ref = f"{request['userName']}/{request['kernelSlug']}"
+        if ref in self.empty:
+            raise Refusal(404, "Not found")
+        kernel = self.kernels.get(ref)
         if kernel is None:
             raise Refusal(403, "Permission 'kernels.get' was denied")
         return kernel
@@ -229,27 +252,45 @@ class StandIn:
         return reply
 
     def execute(self, kernel):
-        for name in ("src", "site", "home", "tmp"):
-            (kernel.folder / name).mkdir()
+        """A session that passes its time limit is killed and, at worst, keeps no output."""
+        self._install(kernel.folder)
         (kernel.folder / "src" / "code").write_text(kernel.request["text"], encoding="utf-8")
-        (kernel.folder / "site" / "sitecustomize.py").write_text(SITECUSTOMIZE)
         notebook = kernel.request["kernelType"] == "notebook"
-        done = subprocess.run(
-            [self.python, *(["-c", RUN_NOTEBOOK] if notebook else ["../src/code"])],
-            cwd=kernel.working,
-            env={
-                **{k: v for k, v in os.environ.items() if k.endswith("_THREADS")},
-                "PATH": f"{Path(self.python).parent}{os.pathsep}{os.defpath}",
-                "HOME": str(kernel.folder / "home"),
-                "TMPDIR": str(kernel.folder / "tmp"),
-                "PYTHONPATH": str(kernel.folder / "site"),
-            },
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        programs = [kernel.folder / "site", Path(self.python).parent, os.defpath]
+        libraries = [kernel.folder / "site", *self.libraries]
+        try:
+            done = subprocess.run(
+                [self.python, *(["-c", RUN_NOTEBOOK] if notebook else ["../src/code"])],
+                cwd=kernel.working,
+                env={
+                    **{k: v for k, v in os.environ.items() if k.endswith("_THREADS")},
+                    "PATH": os.pathsep.join(map(str, programs)),
+                    "HOME": str(kernel.folder / "home"),
+                    "TMPDIR": str(kernel.folder / "tmp"),
+                    "PYTHONPATH": os.pathsep.join(map(str, libraries)),
+                    "CUDA_VISIBLE_DEVICES": "",
+                },
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                timeout=kernel.request.get("sessionTimeoutSeconds") or 12 * 3600,
+            )
+        except subprocess.TimeoutExpired:
+            shutil.rmtree(kernel.working)
+            return "CANCEL_ACKNOWLEDGED"
         kernel.log = done.stdout
         return "ERROR" if done.returncode else "COMPLETE"
+
+    def _install(self, folder):
+        for name in ("src", "site", "home", "tmp"):
+            (folder / name).mkdir()
+        (folder / "site" / "sitecustomize.py").write_text(SITECUSTOMIZE + self.prelude)
+        driver = folder / "site" / "nvidia-smi"
+        driver.write_text("#!/bin/sh\n" + "".join(f"echo '{name}'\n" for name in self.gpus))
+        driver.chmod(0o755)
+        for name, version in self.versions.items():
+            (record := folder / "site" / f"{name}-{version}.dist-info").mkdir()
+            (record / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
 
 
 class Handler(BaseHTTPRequestHandler):

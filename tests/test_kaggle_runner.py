@@ -1,4 +1,4 @@
-"""`runner: kaggle` through the real client. Two tests run their kernels; the rest are canned."""
+"""`runner: kaggle` through the real client. A few tests run their kernels; the rest are canned."""
 
 import io
 import json
@@ -13,14 +13,14 @@ import pytest
 
 from pipeline.cli import main
 from pipeline.errors import UserError
-from pipeline.files import read_arrays, write_arrays, write_json
+from pipeline.files import read_arrays, read_json, write_arrays, write_json
 from pipeline.jobs.workers import train
 from pipeline.kaggle import inside, web
 from pipeline.kaggle.training import Trainer
 from pipeline.runners import bundle, kaggle
 from pipeline.runners.local import executed_notebook
-from pipeline.runners.shipping import Shipment
-from tests.kaggle_stand_in import KEY, USER, site_fixture  # noqa: F401
+from pipeline.runners.shipping import EXECUTED, Shipment
+from tests.kaggle_stand_in import KEY, USER, Refusal, site_fixture  # noqa: F401
 from tests.remote import (  # noqa: F401
     SUBMISSION,
     add,
@@ -137,7 +137,51 @@ def test_a_run_is_split_over_sessions_within_the_limit(site, jobs):
     kaggle.run(jobs)
     assert all(job.done for job in jobs)
     assert [len(asked_of(kernel, jobs)) for kernel in site.kernels.values()] == [2, 1]
-    assert site.calls.count("SaveKernel") > 2
+    assert len(site.empty) == 1  # refused once, and not asked again until its own session ended
+
+
+def test_waiting_for_a_place_leaves_few_empty_kernels(site, jobs, monkeypatch):
+    def sleep(seconds):
+        site.pauses.append(seconds)
+        site.sessions = 2 * (sum(site.pauses) > 3 * 3600)
+
+    site.sessions = 0
+    monkeypatch.setattr(web.time, "sleep", sleep)
+    kaggle.run(jobs)
+    assert all(job.done for job in jobs)
+    assert len(site.empty) == 6  # at 0, 5, 15, 35, 75 and 135 minutes
+
+
+@pytest.mark.parametrize("remembered", [True, False])
+def test_a_run_refused_for_quota_can_be_pushed_again(site, jobs, remembered):
+    site.quota_left = False
+    for _ in range(2):
+        with pytest.raises(UserError, match=r"refused the kernel .*weekly GPU quota"):
+            kaggle.run(jobs)
+    assert (len(site.empty), site.kernels) == (2, {})
+    if not remembered:  # as in another clone
+        shutil.rmtree("work/toy/kaggle")
+    site.quota_left, site.calls = True, []
+    kaggle.run(jobs)
+    assert all(job.done for job in jobs)
+    assert site.calls.count("SaveKernel") == (2 if remembered else 4)
+
+
+def test_a_spoilt_name_is_known_by_an_http_error_too(site, jobs):
+    site.faults["SaveKernel"] = [Refusal(404, "Notebook not found")]
+    kaggle.run(jobs[:1])
+    assert jobs[0].done
+    site.faults["SaveKernel"] = [{"error": "Notebook not found"}] * 99
+    with pytest.raises(UserError, match="Notebook not found"):
+        kaggle.run(jobs[1:2])
+
+
+def test_a_400_is_neither_repeated_nor_put_off(site, jobs):
+    site.faults["SaveKernel"] = [Refusal(400, "The title is already in use")]
+    with pytest.raises(UserError, match=r"HTTP 400, The title is already.*put right") as error:
+        kaggle.run(jobs)
+    assert "later" not in str(error.value)
+    assert site.calls.count("SaveKernel") == 1
 
 
 def test_sessions_hold_as_many_jobs_as_time_and_output_allow(tmp_path):
@@ -185,9 +229,6 @@ def test_a_dataset_that_never_gets_ready(site, jobs, states, message):
 def test_refusals_in_replies_are_errors(site, jobs):
     site.faults["CreateDataset"] = [{"status": "Error", "error": "Storage quota exceeded"}]
     with pytest.raises(UserError, match=r"refused the dataset .*Storage quota"):
-        kaggle.run(jobs)
-    site.faults["SaveKernel"] = [{"error": "Maximum weekly GPU quota of 30.00 hours reached."}]
-    with pytest.raises(UserError, match=r"refused the kernel .*weekly GPU quota"):
         kaggle.run(jobs)
     assert not site.kernels
     kaggle.run(jobs)
@@ -289,6 +330,66 @@ def test_a_job_goes_on_after_a_time_out_but_not_after_a_cancel(site, jobs, hours
         assert f"work/toy/{checkpoint}" in members(site)
     assert len(site.kernels) == sessions
     assert job.done == (sessions == 2)
+
+
+# The deadline's clock jumps to a quarter of an hour before the limit, at its fourth reading.
+NEARLY_TIME = """
+import itertools, time
+
+readings, now = itertools.count(1), time.time
+
+def late():
+    asks = sys._getframe(1).f_globals["__name__"] == "pipeline.jobs.deadline"
+    return now() + (11.75 * 3600 if asks and next(readings) >= 4 else 0)
+
+time.time = late
+"""
+
+
+def test_a_session_stops_itself_and_the_next_gives_the_local_predictions(site, workspace, local):
+    jobs = forget(RUN, runner="kaggle", kaggle={"jobs": 2, "sessions": 1})[:2]
+
+    def first_is_short(kernel):
+        site.prelude = NEARLY_TIME if len(site.kernels) == 1 else ""
+        end = site.execute(kernel)
+        assert end == "COMPLETE", kernel.log
+        write_json(kernel.working / inside.ENDING, with_a_gpu(kernel))
+        return end
+
+    site.run = first_is_short
+    kaggle.run(jobs)
+    first, second = site.kernels.values()
+    assert [path.name for path in (first.working / "jobs").iterdir()] == [jobs[0].hash]
+    assert "out of time" in (first.working / EXECUTED).read_text()
+    assert "going on from the checkpoint at step" in (second.working / EXECUTED).read_text()
+    for job in jobs:
+        ours, theirs = read_arrays(local / job.scores_file), read_arrays(job.scores_file)
+        for part in ("train", "test"):
+            np.testing.assert_array_equal(theirs[part], ours[part])
+
+
+def with_a_gpu(kernel):
+    return read_json(kernel.working / inside.ENDING) | {"gpus": ["Tesla T4"]}
+
+
+@pytest.mark.parametrize(
+    ("gpus", "progress", "message"),
+    [([], True, "without the GPU that it asked for"), (["Tesla T4"], False, "no progress to keep")],
+)
+def test_a_session_that_cannot_get_there_is_not_repeated(site, jobs, gpus, progress, message):
+    checkpoint = Path(jobs[0].scratch.name, "checkpoint.safetensors")
+
+    def stopped(kernel):
+        if progress:
+            write_arrays(kernel.working / "jobs" / jobs[0].hash / checkpoint, {"step": np.ones(1)})
+        write_json(kernel.working / inside.ENDING, {"out_of_time": True, "gpus": gpus})
+        return "COMPLETE"
+
+    site.run = stopped
+    with pytest.raises(UserError, match=message):
+        kaggle.run(jobs[:1])
+    assert len(site.kernels) == 1
+    assert (jobs[0].folder / checkpoint).exists() == progress
 
 
 def test_an_attached_encoder_takes_the_place_of_the_upload(site, jobs, local):

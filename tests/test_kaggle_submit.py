@@ -115,9 +115,27 @@ def test_a_file_is_sent_once_with_its_cv_and_tabled(site, competition):
     assert board()[["cv", "public", "status"]].values.tolist() == [[round(cv, 5), 0.75, "complete"]]
     assert board()["message"].tolist() == [sent["description"]]
 
-    SUBMISSION.write_text(SUBMISSION.read_text().replace(",1", ",0", 1))
+    site.submissions[0]["status"] = "ERROR"
     assert main(SUBMIT) == 0
     assert board()["competition"].tolist() == ["its-slug"] * 2
+
+
+def test_a_file_is_not_sent_under_the_cv_score_of_another(site, competition, capsys):
+    SUBMISSION.write_text(SUBMISSION.read_text().replace(",1", ",0", 1))
+    assert main(SUBMIT) == 1
+    assert "run `dvc repro`" in capsys.readouterr().err
+    assert not site.calls
+
+
+def test_a_kernel_that_was_refused_once_is_submitted_from_its_next_name(site, competition):
+    site.run, site.quota_left = lambda kernel: "COMPLETE", False
+    assert main(["kaggle", "export", NAME, "--push"]) == 1
+    site.quota_left = True
+    assert main(["kaggle", "export", NAME, "--push"]) == 0
+    shutil.rmtree("work/toy/kaggle")
+    assert main([*SUBMIT, "--kernel"]) == 0
+    [ref], [sent] = site.kernels, site.submissions
+    assert ref.endswith(sent["request"]["kernelSlug"])
 
 
 def test_an_interrupted_wait_for_the_score_goes_on(site, competition, monkeypatch):
@@ -140,7 +158,7 @@ def test_what_goes_wrong_in_a_submission_is_told(site, competition, capsys):
 
     site.faults["CreateSubmission"] = [400]
     assert main(SUBMIT) == 1
-    assert "HTTP 400, refused" in capsys.readouterr().err
+    assert "HTTP 400, refused): Kaggle turned down the request itself" in capsys.readouterr().err
 
     competition["verdict"] = {"status": "ERROR", "errorDescription": "Expected 9 rows"}
     assert main(SUBMIT) == 1

@@ -5,16 +5,19 @@ import tempfile
 import zipfile
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-from pipeline import params
+from pipeline import freshness, params
 from pipeline.errors import UserError
-from pipeline.files import digest_file, replacing_folder
+from pipeline.files import digest_file, read_json, replacing_folder
 from pipeline.jobs.job import Job
 from pipeline.jobs.plan import plan
+from pipeline.kaggle import pushing
 from pipeline.kaggle.client import SITE, Client
 from pipeline.kaggle.export import Export
-from pipeline.kaggle.infer import output_name
+from pipeline.kaggle.infer import CV, output_name
 from pipeline.kaggle.kernel import Kernel
+from pipeline.kaggle.standalone import Standalone
 from pipeline.kaggle.submitting import Leaderboard, wait_for_kernel, wait_for_score
 from pipeline.kaggle.training import Trainer
 from pipeline.params import Params
@@ -25,7 +28,10 @@ from pipeline.scoring.blend import saved_summary
 
 def run(args: Namespace) -> None:
     actions = {"export": export, "submit": submit, "notebook": notebook, "pull": pull}
-    actions[args.action](params.load(), args)
+    settings = params.load()
+    if args.action in ("export", "submit") and not settings.competition(args.name).data.test:
+        raise UserError(f"{args.name} has no test file to answer: name one under `data.test`")
+    actions[args.action](settings, args)
 
 
 def _slug(settings: Params, args: Namespace) -> str:
@@ -34,37 +40,44 @@ def _slug(settings: Params, args: Namespace) -> str:
 
 
 def _push(client: Client, kernel: Kernel, name: str) -> tuple[str, int]:
-    ref = kernel.ref(client, finished=True)
-    return ref, kernel.start(client, ref, Paths(name).work / "kaggle")
+    return pushing.start(client, kernel, Paths(name).work / "kaggle", finished=True)
 
 
 def export(settings: Params, args: Namespace) -> None:
-    exported = Export(settings, args.name)
+    exported = (Standalone if args.train else Export)(settings, args.name)
     kernel = exported.kernel(_slug(settings, args), args.machine)
     with replacing_folder(folder := Path("submissions", f"{args.name}-kernel")) as draft:
         kernel.write(draft)
-    megabytes = sum(file.stat().st_size for file in (folder / "input").iterdir()) / 1e6
-    print(f"Wrote {folder / kernel.file_name}, and {megabytes:,.1f} MB that it reads in input/")
+    megabytes = sum(file.stat().st_size for file in folder.glob("input/*")) / 1e6
+    reads = "only the competition's files" if args.train else f"{megabytes:,.1f} MB in input/"
+    print(f"Wrote {folder / kernel.file_name} ({kernel.size / 1e3:,.0f} kB), which reads {reads}")
     print(exported.estimate())
     if args.push:
         ref, _ = _push(Client(), kernel, args.name)
-        print(f"It is at {SITE}/code/{ref}; `foldwise kaggle submit` sends it")
+        command = f"foldwise kaggle submit {args.name} {'--train' if args.train else '--kernel'}"
+        print(f"It is at {SITE}/code/{ref}; `{command}` sends it")
 
 
 def submit(settings: Params, args: Namespace) -> None:
-    competition, blend = settings.competition(args.name), Paths(args.name).blend
-    file = Path(competition.submission)
-    if not (file.exists() and blend.is_dir()):
-        raise UserError(f"{args.name} has no submission yet: run `dvc repro`")
-    summary, slug, board = saved_summary(blend), _slug(settings, args), Leaderboard(args.name)
+    competition, slug = settings.competition(args.name), _slug(settings, args)
+    file, board, kernel = Path(competition.submission), Leaderboard(args.name), None
+    if args.train:
+        kernel = Standalone(settings, args.name).kernel(slug, args.machine)
+    else:
+        freshness.require_submission(settings, args.name)
+        summary = saved_summary(Paths(args.name).blend)
     client = Client()
     about, version = client.about(slug), None
     if about is None:
         print(f"Kaggle does not describe '{slug}'; if it has another name, pass --competition")
-    if args.kernel or (about and about.is_kernels_submissions_only):
-        version = _push(client, Export(settings, args.name).kernel(slug, args.machine), args.name)
+    if not kernel and (args.kernel or (about and about.is_kernels_submissions_only)):
+        kernel = Export(settings, args.name).kernel(slug, args.machine)
+    if kernel:
+        version = _push(client, kernel, args.name)
         wait_for_kernel(client, version[0])
         file = Path(output_name(competition))
+        if args.train:
+            summary = _kernel_cv(client, version[0])
     # The mark names what is sent, so that the same thing is never sent twice.
     mark = f"[{version[0][-12:] if version else digest_file(file)[:12]}]"
     words = [f"CV {summary['metric']} {summary['cv']:.4f}", args.message, mark]
@@ -76,6 +89,15 @@ def submit(settings: Params, args: Namespace) -> None:
     for earlier in board.pending():
         board.update(client, earlier)
     print(f"{board}\nThis table is in {board.path}")
+
+
+def _kernel_cv(client: Client, ref: str) -> dict[str, Any]:
+    """A kernel that trains has a CV score of its own, whatever was trained here."""
+    with tempfile.TemporaryDirectory() as folder:
+        client.output(ref, Path(folder), re.escape(CV))
+        if not Path(folder, CV).exists():
+            raise UserError(f"the output of {SITE}/code/{ref} has no {CV}, so it was not submitted")
+        return read_json(Path(folder, CV))
 
 
 def _unfinished(settings: Params, name: str) -> list[Job]:

@@ -9,7 +9,7 @@ def declare(parser: ArgumentParser) -> None:
     def action(name: str, summary: str) -> ArgumentParser:
         return actions.add_parser(name, help=summary, description=summary)
 
-    export = action("export", "build an offline inference kernel, for code competitions")
+    export = action("export", "build an offline kernel, for code competitions")
     export.add_argument("--push", action="store_true", help="upload it, privately, and start it")
 
     submit = action("submit", "send the submission, wait for its score, and note it beside the CV")
@@ -20,6 +20,11 @@ def declare(parser: ArgumentParser) -> None:
     for both in (export, submit):
         both.add_argument("name", metavar="N", help="the competition")
         both.add_argument("--competition", metavar="SLUG", help="its name on Kaggle, if another")
+        both.add_argument(
+            "--train",
+            action="store_true",
+            help="a kernel that also trains, from the competition's files alone",
+        )
         both.add_argument("--machine", help="for the kernel: `cpu`, or one of Kaggle's names")
 
     notebook = action("notebook", "prepare a run's notebook for running by hand on Kaggle")

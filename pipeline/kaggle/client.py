@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import requests
 
 from pipeline.errors import UserError
-from pipeline.kaggle.web import describe, polls, retrying, status_of, time_limited
+from pipeline.kaggle.web import describe, is_passing, polls, retrying, status_of, time_limited
 
 T = TypeVar("T")
 
@@ -42,6 +42,10 @@ class Refused(UserError):
 
 class Busy(Refused):
     """The account already runs as many sessions as it may."""
+
+
+class Spoilt(Refused):
+    """An earlier push to this name was refused, and Kaggle takes no other."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,22 @@ def _log_in() -> Any:
     return api
 
 
+def _refusal(message: str) -> Refused | None:
+    """A refused push that calls for more than its message, known by Kaggle's words."""
+    kinds = {"session count": Busy, "notebook not found": Spoilt}
+    return next((kind(message) for words, kind in kinds.items() if words in message.lower()), None)
+
+
+def _remedy(status: int | None) -> str:
+    if status is None:
+        return "check the network and run this again"
+    if status == 401:
+        return LOG_IN
+    if is_passing(status):
+        return "try again later"
+    return "Kaggle turned down the request itself, so put right what it names before you repeat it"
+
+
 class Client:
     def __init__(self) -> None:
         self._reached = False
@@ -102,8 +122,7 @@ class Client:
             self._reached |= status is not None
             if status in (403, 404):
                 raise Denied(problem, status) from None
-            fixes = {None: "check the network and run this again", 401: LOG_IN}
-            raise UserError(f"{problem}: {fixes.get(status, 'try again later')}") from None
+            raise UserError(f"{problem}: {_remedy(status)}") from None
         except ValueError as error:
             raise UserError(f"could not {doing} on Kaggle: {error}") from None
         self._reached = True
@@ -199,12 +218,15 @@ class Client:
             sent = True
             return self._api.kernels_push(str(folder), timeout=seconds)
 
-        reply = self._call(f"push the kernel {ref}", once)
+        try:
+            reply = self._call(f"push the kernel {ref}", once)
+        except UserError as error:  # the reason for a refusal may come as an HTTP error too
+            raise _refusal(str(error)) or error from None
         if reply is None:
             return 1
         if reply.error:
-            kind = Busy if "session count" in reply.error.lower() else Refused
-            raise kind(f"Kaggle refused the kernel {ref}: {reply.error}")
+            message = f"Kaggle refused the kernel {ref}: {reply.error}"
+            raise _refusal(message) or Refused(message)
         kinds = ("dataset", "competition", "kernel", "model")
         if invalid := [s for k in kinds for s in getattr(reply, f"invalid_{k}_sources") or []]:
             raise Refused(
@@ -213,11 +235,11 @@ class Client:
             )
         return int(reply.version_number or 1)
 
-    def output(self, ref: str, folder: Path) -> None:
+    def output(self, ref: str, folder: Path, pattern: str = VISIBLE) -> None:
         # Without `force` the client keeps a local file that is newer and no smaller.
         self._call(
             f"download the output of {ref}",
-            lambda: self._api.kernels_output(ref, str(folder), VISIBLE, force=True),
+            lambda: self._api.kernels_output(ref, str(folder), pattern, force=True),
         )
 
     def log(self, ref: str) -> str:

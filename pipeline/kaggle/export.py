@@ -7,18 +7,15 @@ from pipeline import freshness
 from pipeline.errors import UserError
 from pipeline.files import FORMAT, read_arrays
 from pipeline.kaggle.infer import SETUP
-from pipeline.kaggle.kernel import CPU, Kernel, opening
-from pipeline.models import MODELS
+from pipeline.kaggle.kernel import Kernel, checking, machine_for, opening
 from pipeline.params import Params
 from pipeline.paths import Paths
-from pipeline.predictor import Predictor
 from pipeline.progress import duration
 from pipeline.results import RunResult
 from pipeline.rows import Prepared
 from pipeline.runners import bundle
 from pipeline.runners.bundle import Bundle, listed
 from pipeline.runners.shipping import travelling
-from pipeline.settings.runners import Kaggle
 
 CLOSING = """
 from pipeline.kaggle import infer
@@ -30,9 +27,8 @@ infer.main(KAGGLE, workspace)
 class Export:
     def __init__(self, params: Params, name: str) -> None:
         self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
-        predictor = Predictor(name, params.runs_of(name))
+        predictor = freshness.require_models(params, name)
         self.runs, self.folds = predictor.runs, predictor.blend.folds
-        freshness.require(name, self.competition.data, self.runs)
         if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
             raise UserError(
                 f"the blend uses {imported[0]}, which has scores but no model for hidden rows: "
@@ -56,13 +52,13 @@ class Export:
         ]
         each = (one for name in self.runs for one in self._bundles_of(name))
         bundles += {one.hash: one for one in each}.values()  # runs may share word vectors
-        neural = any(MODELS[run.model].neural for run in self.runs.values())
+        machine = machine or machine_for(self.runs.values())
         return Kernel(
             name=f"infer-{self.name}",
             file_name="kernel.py",
-            source=opening(bundles) + CLOSING,
+            source=opening(bundles) + checking(self.runs.values(), machine) + CLOSING,
             bundles=bundles,
-            machine=machine or (Kaggle().machine if neural else CPU),
+            machine=machine,
             competitions=(slug,),
         )
 

@@ -10,12 +10,22 @@ from typing import Any
 from pipeline import encoders
 from pipeline.errors import UserError
 from pipeline.files import write_json
+from pipeline.jobs import deadline
 from pipeline.jobs.job import load_plan
 from pipeline.kaggle.unpack import attached
 from pipeline.runners.shipping import ENCODER, EXECUTED
 
 CLOCK = "clock.json"  # how long the session ran, which tells a time-out from a failure
+ENDING = "ending.json"  # from a session that ended itself: whether time was up, and its GPUs
+# Time left for the last checkpoint, and for Kaggle's own start: a share, and at most these seconds.
+MARGIN, LONGEST_MARGIN = 0.1, 1800
 SHAPE = ("model_type", "vocab_size", "hidden_size", "num_hidden_layers", "dim", "d_model")
+
+
+def stop_in_time(hours: float, started: float) -> None:
+    """Kaggle may not keep the output of a session that it has to stop, so the jobs stop first."""
+    limit = hours * 3600
+    deadline.set_after(limit - min(MARGIN * limit, LONGEST_MARGIN) - (time.monotonic() - started))
 
 
 def begin(kaggle: Path, workspace: Path, plan: str, encoder: dict[str, Any] | None) -> str:
@@ -34,8 +44,9 @@ def begin(kaggle: Path, workspace: Path, plan: str, encoder: dict[str, Any] | No
     return str(path)
 
 
-def end(kaggle: Path) -> None:
-    """Kaggle saves the notebook as it runs, under a name that it leaves out of the output."""
+def end(kaggle: Path, gpus: list[str]) -> None:
+    write_json(kaggle / "working" / ENDING, {"out_of_time": deadline.passed(), "gpus": gpus})
+    # Kaggle saves the notebook as it runs, under a name that it leaves out of the output.
     if (running := kaggle / "working" / "__notebook__.ipynb").exists():
         shutil.copyfile(running, running.with_name(EXECUTED))
 

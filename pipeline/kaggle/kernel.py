@@ -1,25 +1,58 @@
 """A kernel: its one file, and the bundles and other inputs that it reads."""
 
+import base64
 import json
-import tempfile
+import lzma
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import UserError
 from pipeline.files import digest
 from pipeline.kaggle import unpack
-from pipeline.kaggle.client import SITE, Client, slug
+from pipeline.kaggle.client import slug
+from pipeline.models import MODELS
 from pipeline.runners.bundle import Bundle
+from pipeline.settings.run import Run
+from pipeline.settings.runners import Kaggle
 
 CPU = "cpu"
-LOG_LINES = 25
+MOST_BYTES = 1_000_000  # of a kernel's file
+LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "safetensors", "scipy")  # that any run needs
+
+
+def machine_for(runs: Iterable[Run]) -> str:
+    return Kaggle().machine if any(MODELS[run.model].neural for run in runs) else CPU
 
 
 def opening(bundles: list[Bundle]) -> str:
     """Code that leaves `KAGGLE`, and `workspace` with the bundles unpacked in it."""
     names = "".join(f"    {bundle.file_name!r},  # {bundle.label!a}\n" for bundle in bundles)
     return f"{Path(unpack.__file__).read_text()}\n\nworkspace = unpack([\n{names}])\n"
+
+
+def opening_with(files: Mapping[str, bytes]) -> str:
+    """The same for text files that the code itself holds, compressed to about a quarter."""
+    texts = json.dumps({name: file.decode() for name, file in files.items()}, sort_keys=True)
+    packed = base64.encodebytes(lzma.compress(texts.encode())).decode()
+    return f'{Path(unpack.__file__).read_text()}\n\nworkspace = unfold("""\n{packed}""")\n'
+
+
+def checking(runs: Collection[Run], machine: str, also: Iterable[str] = ()) -> str:
+    """Code that checks the machine for what these runs need, and leaves the names of its `gpus`."""
+    neural = any(MODELS[run.model].neural for run in runs)
+    needs = {
+        "torch": neural,
+        "transformers": any(hasattr(run.settings, "encoder") for run in runs),
+        "lightgbm": any(run.model == "gbm" for run in runs),
+        "numba": any(run.uses_features for run in runs),
+    }
+    libraries = sorted({*LIBRARIES, *also, *(name for name, needed in needs.items() if needed)})
+    return (
+        "\nfrom pipeline.kaggle import machine\n\n"
+        f"gpus = machine.check({libraries!r}, wants_gpu={neural and machine != CPU})\n"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,36 +68,31 @@ class Kernel:
     models: tuple[str, ...] = ()
     competitions: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.size >= MOST_BYTES:
+            raise UserError(
+                f"the kernel has {self.size:,} bytes, and Kaggle takes under {MOST_BYTES:,}: "
+                "move large tables or pictures out of your code and notebooks"
+            )
+
+    @property
+    def size(self) -> int:
+        return len(self.source.encode())
+
+    def slug(self, attempt: int = 0) -> str:
+        content = repr(replace(self, bundles=[]))  # the source names the bundles by hash
+        return slug(self.name, digest(content, attempt))
+
     def write(self, folder: Path) -> None:
         """The kernel and its bundles, for uploading by hand."""
         (folder / self.file_name).write_text(self.source, encoding="utf-8")
-        (folder / "input").mkdir()
         for bundle in self.bundles:
+            (folder / "input").mkdir(exist_ok=True)
             bundle.write_into(folder / "input")
 
-    def ref(self, client: Client, finished: bool = False) -> str:
-        """Its place on Kaggle: one that is free, or where it is running or perhaps has `finished`.
-
-        A name is a hash of the kernel, and is pushed to once. So a push whose reply was lost can
-        be told from one that never arrived, and no output is ever an earlier version's.
-        """
-        content = repr(replace(self, bundles=[]))  # the source names the bundles by hash
-        for attempt in count():
-            ref = f"{client.user}/{slug(self.name, digest(content, attempt))}"
-            status = client.status(ref)
-            if status is None or status.active or (finished and status.state == "COMPLETE"):
-                break
-        return ref
-
-    def start(self, client: Client, ref: str, scratch: Path) -> int:
-        """Upload what Kaggle lacks and push, unless `ref` has run. Returns the version."""
-        if client.status(ref):
-            return 1
-        uploaded = [
-            client.dataset(slug(bundle.label, bundle.hash), bundle.write_into, scratch)
-            for bundle in self.bundles
-        ]
-        metadata = {
+    def metadata(self, ref: str, uploaded: list[str]) -> dict[str, Any]:
+        """`kernel-metadata.json`, given the datasets that hold the bundles."""
+        return {
             "id": ref,
             "title": ref.partition("/")[2],
             "code_file": self.file_name,
@@ -78,17 +106,3 @@ class Kernel:
             "model_sources": self.models,
             "competition_sources": self.competitions,
         }
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, self.file_name).write_text(self.source, encoding="utf-8")
-            Path(folder, "kernel-metadata.json").write_text(json.dumps(metadata))
-            seconds = round(self.hours * 3600) if self.hours else None
-            version = client.push(Path(folder), ref, seconds)
-        print(f"Started {SITE}/code/{ref}", flush=True)
-        return version
-
-
-def failure(client: Client, ref: str) -> UserError:
-    status = client.status(ref)
-    ending = " ".join([status.state, status.failure]).strip() if status else "no status"
-    tail = "".join(f"\n    {line}" for line in client.log(ref).splitlines()[-LOG_LINES:])
-    return UserError(f"{SITE}/code/{ref} ended with {ending}; its log ends:{tail or ' (empty)'}")

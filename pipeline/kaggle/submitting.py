@@ -7,7 +7,7 @@ import pandas as pd
 
 from pipeline.errors import UserError
 from pipeline.kaggle.client import SITE, Client
-from pipeline.kaggle.kernel import failure
+from pipeline.kaggle.pushing import failure
 from pipeline.kaggle.web import polls
 from pipeline.report.sheets import write_sheet
 

@@ -9,14 +9,13 @@ from pipeline.errors import UserError
 from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import Job
 from pipeline.kaggle.inside import shape_of
-from pipeline.kaggle.kernel import CPU, Kernel, opening
+from pipeline.kaggle.kernel import CPU, Kernel, checking, opening
 from pipeline.models import MODELS
 from pipeline.runners.shipping import METADATA, Shipment, begun
 
 # For models that have no notebook.
 TRAIN = """import os
 
-from pipeline.jobs.code import notebook_of
 from pipeline.jobs.job import load_plan
 from pipeline.jobs.workers import train
 
@@ -51,7 +50,9 @@ class Trainer:
     def kernel(self, jobs: list[Job]) -> Kernel:
         bundles = [*self._shipment.bundles, *begun(jobs)]
         parameters = (
-            f"{opening(bundles)}\nfrom pipeline.kaggle import inside\n\n"
+            f"{opening(bundles)}{checking([jobs[0].run], self.machine)}"
+            "\nfrom pipeline.kaggle import inside\n\n"
+            f"inside.stop_in_time({self.settings.hours!r}, STARTED)\n"
             f"plan = inside.begin(KAGGLE, workspace, {self._shipment.plan(jobs)!r}, "
             f"{self._encoder()!r})\nworkspace = str(workspace)"
         )
@@ -61,7 +62,7 @@ class Trainer:
         if not tagged:
             raise UserError(f"{notebook_of(jobs[0].run)} has no cell tagged `parameters`: tag it")
         cells.insert(tagged[0] + 1, _cell("kaggle-begin", parameters))
-        cells.append(_cell("kaggle-end", "inside.end(KAGGLE)"))
+        cells.append(_cell("kaggle-end", "inside.end(KAGGLE, gpus)"))
         attach = (self.settings.encoder,) if self.settings.encoder else ()
         return Kernel(
             name=jobs[0].name,

@@ -1,13 +1,18 @@
 import atexit
+import base64
 import glob
+import json
+import lzma
 import shutil
 import sys
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
 # This file's text starts every kernel, so it imports nothing of the workspace.
 KAGGLE = Path("/kaggle") if Path("/kaggle/input").is_dir() else Path.cwd().parent
+STARTED = time.monotonic()
 
 
 def attached(kaggle: Path, pattern: str) -> list[Path]:
@@ -16,14 +21,29 @@ def attached(kaggle: Path, pattern: str) -> list[Path]:
     return [kaggle / "input" / name for name in sorted(found, key=lambda name: (len(name), name))]
 
 
-def unpack(bundles: list[str]) -> Path:
-    """A workspace made of the attached bundles, outside the folder that is kept as output."""
+def new_workspace() -> Path:
+    """An empty one to import from, outside the folder that is kept as output."""
     workspace = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, workspace, ignore_errors=True)
+    sys.path.insert(0, str(workspace))
+    return workspace
+
+
+def unpack(bundles: list[str]) -> Path:
+    """A workspace made of the attached bundles."""
+    workspace = new_workspace()
     for name in bundles:
         if not (found := attached(KAGGLE, name)):
             raise FileNotFoundError(f"{name} is in no attached dataset: add it under Input")
         with zipfile.ZipFile(found[0]) as archive:
             archive.extractall(workspace)
-    sys.path.insert(0, str(workspace))
+    return workspace
+
+
+def unfold(packed: str) -> Path:
+    """A workspace made of text files by their paths, as JSON that is compressed and in base 64."""
+    workspace = new_workspace()
+    for name, text in json.loads(lzma.decompress(base64.b64decode(packed))).items():
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_bytes(text.encode())
     return workspace

@@ -35,20 +35,27 @@ def status_of(error: requests.RequestException) -> int | None:
     return None if error.response is None else error.response.status_code
 
 
+def is_passing(status: int) -> bool:
+    """Whether the same request may succeed later. Other failures are the request's own."""
+    return status in (408, 429) or status >= 500
+
+
 def describe(error: requests.RequestException) -> str:
     """The cause, without the address: a signed address is a credential."""
     if error.response is None:
         return "no answer in time" if isinstance(error, requests.Timeout) else "no connection"
     try:
         reply = error.response.json()
-        reason = reply.get("error", reply)["message"]
+        inner = reply.get("error", reply)
+        reason = inner if isinstance(inner, str) else inner["message"]
     except (ValueError, KeyError, TypeError, AttributeError):
-        reason = error.response.reason
+        plain = error.response.headers.get("Content-Type", "").startswith("text/plain")
+        reason = (plain and error.response.text[:300]) or error.response.reason
     return f"HTTP {error.response.status_code}, {' '.join(str(reason).split())}"
 
 
 def retrying(call: Callable[[], T], *, reached: bool = False) -> T:
-    """Repeat `call` after a 429, a 5xx or a lost connection, with growing pauses.
+    """Repeat `call` after a 408, a 429, a 5xx or a lost connection, with growing pauses.
 
     A host that was never `reached` gets one more try only: the machine is probably offline.
     """
@@ -57,9 +64,7 @@ def retrying(call: Callable[[], T], *, reached: bool = False) -> T:
             return call()
         except requests.RequestException as error:
             status = status_of(error)
-            if not (
-                (reached or attempt == 1) if status is None else status == 429 or status >= 500
-            ):
+            if not ((reached or attempt == 1) if status is None else is_passing(status)):
                 raise
             asked = "" if error.response is None else error.response.headers.get("Retry-After", "")
             pause = min(int(asked), 600) if asked.isdecimal() else 2**attempt

@@ -11,9 +11,10 @@ from pathlib import Path
 from pipeline.errors import UserError
 from pipeline.files import read_json, write_json
 from pipeline.jobs.job import Job
+from pipeline.kaggle import pushing
 from pipeline.kaggle.client import SITE, Busy, Client, Refused, Status
-from pipeline.kaggle.inside import CLOCK
-from pipeline.kaggle.kernel import failure
+from pipeline.kaggle.inside import CLOCK, ENDING
+from pipeline.kaggle.kernel import CPU
 from pipeline.kaggle.training import Trainer
 from pipeline.kaggle.web import polls
 from pipeline.progress import duration
@@ -25,6 +26,8 @@ MOST_JOBS = 32  # Kaggle keeps only so many output files
 TIME_USED = 0.8  # of a session; the rest is for starting up and for slower folds
 QUEUE_HOURS = 12  # waited beyond a session's own limit, for a free place or in Kaggle's queue
 SECONDS_BETWEEN_LINES = 600
+# Each refused push leaves an empty kernel in the account, so the pauses between them double.
+FIRST_PAUSE, LONGEST_PAUSE = 300, 3600
 
 
 @dataclass
@@ -62,7 +65,7 @@ class Sessions:
         self.trainer = Trainer(jobs[0])
         self.running: list[Session] = []
         self.failures: list[UserError] = []
-        self.crowded = False
+        self.pause = 0.0  # seconds, after the last push that found no free place
 
     def finish(self) -> None:
         self._attach()
@@ -88,8 +91,12 @@ class Sessions:
                 note.unlink()
 
     def _until_one_ends(self) -> None:
+        next_push = 0.0
         for waited in polls((self.settings.hours + QUEUE_HOURS) * 3600):
-            self._start()
+            if waited >= next_push:
+                self._start()
+                # When a session of our own ends, its place is taken at once.
+                next_push = math.inf if self.running and self.pause else waited + self.pause
             for session in self.running:
                 status = self.client.status(session.ref)
                 if status and not status.active:
@@ -126,21 +133,24 @@ class Sessions:
             size = session_size(finished, len(waiting), settings.sessions, gpus, settings.hours)
             try:
                 self.running.append(self._push(waiting[: settings.jobs or size]))
+                self.pause = 0
             except Busy as error:
-                if not self.crowded:
+                if not self.pause:
                     print(f"{error} Waiting for a session to end.", flush=True)
-                self.crowded = True
+                self.pause = min(2 * self.pause or FIRST_PAUSE, LONGEST_PAUSE)
                 return
             except UserError as error:  # sessions that are under way are still worth waiting for
                 self.failures.append(error)
 
     def _push(self, jobs: list[Job]) -> Session:
         kernel = self.trainer.kernel(jobs)
-        ref = kernel.ref(self.client)
-        note = self.folder / f"{ref.partition('/')[2]}.json"
-        write_json(note, {"ref": ref, "jobs": [[job.hash, job.scoring] for job in jobs]})
+        note = self.folder / f"{kernel.slug()}.json"
+
+        def write_note(ref: str) -> None:
+            write_json(note, {"ref": ref, "jobs": [[job.hash, job.scoring] for job in jobs]})
+
         try:
-            kernel.start(self.client, ref, self.folder)
+            ref, _ = pushing.start(self.client, kernel, self.folder, before_push=write_note)
         except Refused:
             note.unlink()
             raise
@@ -152,12 +162,36 @@ class Sessions:
             self.client.output(session.ref, output := Path(folder))
             got_on = receive(session.jobs, output)
             seconds = read_json(output / CLOCK)["seconds"] if (output / CLOCK).exists() else 0
-        unfinished = [job for job in session.jobs if not job.done]
-        if unfinished and status.state == "COMPLETE":
-            self.failures.append(unexpected(f"the output of {session.ref}", unfinished[0]))
-        elif unfinished and got_on and seconds > TIME_USED * self.settings.hours * 3600:
-            print(f"{self.name}: out of time; a new session goes on from there", flush=True)
-        elif unfinished:
-            self.failures.append(failure(self.client, session.ref))
+            ending = read_json(output / ENDING) if (output / ENDING).exists() else {}
+        without_gpu = self.trainer.machine != CPU and ending.get("gpus") == []
+        if without_gpu:
+            print(f"{self.name}: {session.ref} was given no GPU, and used its CPU", flush=True)
+        if unfinished := [job for job in session.jobs if not job.done]:
+            stopped = (
+                status.state != "COMPLETE" and seconds > TIME_USED * self.settings.hours * 3600
+            )
+            if not (stopped or ending.get("out_of_time")):
+                self.failures.append(self._failure(session.ref, status, unfinished[0]))
+            elif without_gpu or not got_on:
+                self.failures.append(self._too_slow(session.ref, without_gpu))
+            else:
+                print(f"{self.name}: out of time; a new session goes on from there", flush=True)
         self.running.remove(session)
         session.note.unlink(missing_ok=True)
+
+    def _failure(self, ref: str, status: Status, job: Job) -> UserError:
+        if status.state == "COMPLETE":
+            return unexpected(f"the output of {ref}", job)
+        return pushing.failure(self.client, ref)
+
+    def _too_slow(self, ref: str, without_gpu: bool) -> UserError:
+        """Another session like this one would end the same way."""
+        if without_gpu:
+            return UserError(
+                f"{SITE}/code/{ref} ran out of time without the GPU that it asked for: check that "
+                "your account may use one, or set `kaggle.machine: cpu`; its progress is kept"
+            )
+        return UserError(
+            f"{SITE}/code/{ref} ran out of time with no progress to keep: raise `kaggle.hours` "
+            f"(now {self.settings.hours:g}, at most 12), or make the run smaller"
+        )

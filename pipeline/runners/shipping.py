@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from pipeline.rows import Prepared
 from pipeline.runners import bundle
 from pipeline.runners.bundle import Bundle, listed
 from pipeline.runners.local import executed_notebook
+from pipeline.settings.run import Run
 
 # Another machine answers with `jobs/HASH/...` for each job, and with this file.
 EXECUTED = "executed.ipynb"
@@ -34,18 +36,10 @@ class Shipment:
         self._job, self._sends_encoder, self._sends_downloads = job, encoder, downloads
         self._named: list[Bundle] = []
         self.encoder: str | None = None  # as params name it
-        self._run = replace(self._moved(job.run), settings=self._moved(job.run.settings))
+        self._run = with_files(job.run, self._move)  # a job's hash was fixed before, and stays
 
-    def _moved(self, settings: Any) -> Any:
-        """Keys that name files point at their copies. A job's hash was fixed before, and stays."""
-        changes = {}
-        for field in fields(settings):
-            if field.metadata.get("file") and (value := getattr(settings, field.name)):
-                move = self._move_encoder if field.metadata.get("hub") else self._move_file
-                changes[field.name] = (
-                    move(value) if isinstance(value, str) else tuple(map(move, value))
-                )
-        return replace(settings, **changes)
+    def _move(self, name: str, is_encoder: bool) -> str:
+        return self._move_encoder(name) if is_encoder else self._move_file(name)
 
     def _move_encoder(self, name: str) -> str:
         self.encoder = name
@@ -76,17 +70,35 @@ class Shipment:
         return json.dumps({"format": FORMAT, "jobs": moved})
 
     def notebook(self) -> dict[str, Any] | None:
-        """The run's notebook, without what running it by hand left in it."""
         path = notebook_of(self._job.run)
-        if path is None:
-            return None
-        notebook: dict[str, Any] = json.loads(path.read_bytes())
-        notebook["metadata"] = METADATA
-        for number, cell in enumerate(notebook["cells"], 1):
-            bundle.refuse_credentials(f"{path.name}, cell {number}", "".join(cell["source"]))
-            if cell["cell_type"] == "code":
-                cell.update(outputs=[], execution_count=None)
-        return notebook
+        return cleared_notebook(path) if path else None
+
+
+def cleared_notebook(path: Path) -> dict[str, Any]:
+    """A notebook without what running it by hand left in it."""
+    notebook: dict[str, Any] = json.loads(path.read_bytes())
+    notebook["metadata"] = METADATA
+    for number, cell in enumerate(notebook["cells"], 1):
+        bundle.refuse_credentials(f"{path.name}, cell {number}", "".join(cell["source"]))
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return notebook
+
+
+def with_files(run: Run, move: Callable[[str, bool], str]) -> Run:
+    """The run with each file that it names at `move(name, is_encoder)`."""
+
+    def moved(settings: Any) -> Any:
+        changes: dict[str, Any] = {}
+        for field in fields(settings):
+            if field.metadata.get("file") and (value := getattr(settings, field.name)):
+                hub = bool(field.metadata.get("hub"))
+                several = not isinstance(value, str)
+                names = tuple(move(name, hub) for name in (value if several else [value]))
+                changes[field.name] = names if several else names[0]
+        return replace(settings, **changes)
+
+    return replace(moved(run), settings=moved(run.settings))
 
 
 def travelling(source: str) -> tuple[str, Bundle]:

@@ -16,7 +16,7 @@ class Kaggle:
     internet: bool = key(False, "Let the kernel download its encoder from the hub.")
     machine: str = key("NvidiaTeslaT4", "Kaggle's name of the machine (this is two T4s), or `cpu`.")
     sessions: int = key(2, "Sessions that run at once.", ge=1)
-    hours: float = key(12.0, "When Kaggle stops a session.", gt=0, le=12)
+    hours: float = key(12.0, "A session's limit; it stops itself shortly before.", gt=0, le=12)
     jobs: int | None = key(None, "Jobs in a session. By default, as many as are seen to fit.", ge=1)
 
 
