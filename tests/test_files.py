@@ -211,7 +211,7 @@ def test_workbooks_with_long_names_are_found():
 
 @pytest.mark.parametrize(
     "name",
-    ["data/train-0000{}-of-00002-f{}.csv", "train_part{}.csv", "train/000{}.csv", "train_{}.csv"],
+    ["data/train-0000{}-of-00002-f{}.csv", "train_part{}.csv", "train/000{}.csv"],
 )
 def test_all_shards_are_read(name, capsys):
     for shard, numbers in enumerate((range(25), range(25, 40))):
@@ -223,6 +223,21 @@ def test_all_shards_are_read(name, capsys):
     assert f"{last.name}, row 2" in refusal(capsys, "add", "in", "--metric", "f1")
     write(last, [HEADER[:2], ["r99", sentence(99)]])
     assert "differ in the column 'label'" in refusal(capsys, "add", "in", "--metric", "f1")
+
+
+def test_numbered_files_may_be_versions_so_a_pattern_has_to_join_them(capsys):
+    for number, numbers in enumerate((range(25), range(25, 40)), 1):
+        write(f"in/train_{number}.csv", [HEADER, *labelled(numbers)])
+    write("in/test.csv", [HEADER[:2], ["t", sentence(99)]])
+    assert "joins shards" in refusal(capsys, "add", "in", "--metric", "f1")
+    assert len(prepared(add("--metric", "f1", "--train", "train_*.csv"))["train"]) == 40
+
+
+def test_a_table_that_could_be_the_test_set_is_asked_about(capsys):
+    table(sample={})
+    Path("in/test.csv").rename("in/unseen.csv")
+    assert "--test" in refusal(capsys, "add", "in", "--metric", "f1")
+    assert add("--metric", "f1", "--train", "train.csv").data.test is None
 
 
 def test_a_missing_shard_is_refused(capsys):

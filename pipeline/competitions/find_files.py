@@ -19,7 +19,7 @@ ABOUT = {"readme", "license", "licence", "metadata", "info", "infos", "requireme
 SHARD = re.compile(
     r"(?P<before>.*?)(?:\d+(?P<of>-of-(?P<count>\d+))(?:-[0-9a-f]+)?"
     r"|(?:(?<=part)|(?<=shard)|(?<=chunk)|(?<=part[-_])|(?<=shard[-_])|(?<=chunk[-_]))\d+"
-    r"|(?<![^-_.])(?:0\d+|\d{4,}))(?P<after>(?:\.[a-z]\w*)+)",
+    r"|(?<![^-_.])0\d+)(?P<after>(?:\.[a-z]\w*)+)",
     re.IGNORECASE,
 )
 
@@ -68,10 +68,12 @@ def _with_text_folders(folder: Path, paths: list[Path]) -> list[Path]:
     parts = [parent for parent in sorted(parents) if _part_named(_words(parent.name))]
     parts = [part for part in parts if not set(part.parents) & set(parts)]
     if not any(len(text_folders.by_class(part)) > 1 for part in parts):
-        loose = [path for path in paths if path.parent == folder and not _words(path.name) & ABOUT]
-        if parts or loose or len(text_folders.by_class(folder)) < 2:
-            return paths
-        return [folder]
+        only_texts = not parts and all(
+            path.suffix.lower() == ".txt" and path.parent != folder and path.stem not in PARTS
+            for path in paths
+            if not _words(path.name) & ABOUT
+        )
+        return [folder] if only_texts and len(text_folders.by_class(folder)) > 1 else paths
     inside = {holder for holder in holders if {holder, *holder.parents} & set(parts)}
     return parts + [p for p in paths if p.parent not in inside or p.suffix.lower() != ".txt"]
 
@@ -94,7 +96,7 @@ class Files:
         self.roles: Keys = {role: given.get(role) for role in ROLES}
         for role in ("sample", "test", "train", "dev", "train_labels"):
             self.roles[role] = self.roles[role] or self._one(role)
-        self._settle_train()
+        self._settle_train("train" in given)
 
     @property
     def unread(self) -> list[Path]:
@@ -102,24 +104,28 @@ class Files:
         stems = {(path.parent, stem_and_form(path)[0]) for path in read}
         return [p for p in self.tables if (p.parent, stem_and_form(p)[0]) not in stems]
 
-    def _settle_train(self) -> None:
+    def _settle_train(self, told: bool) -> None:
         """A lone table is the training set, whatever its name, and needs no test set."""
         others = [path for path in self.unread if not self._words(path) & ABOUT]
         if not any(self.roles.values()) and len(others) == 1:
-            self.roles["train"] = others[0].relative_to(self.folder).as_posix()
+            self.roles["train"] = others.pop().relative_to(self.folder).as_posix()
         if not self.roles["train"]:
             raise UserError(
                 f"{self.folder} has no train.csv: add it, or name the file with --train"
             )
-        if not self.roles["test"] and self.roles["sample"]:
-            raise UserError(f"{self.folder} has no test.csv: add it, or name the file with --test")
+        if not self.roles["test"] and (self.roles["sample"] or (others and not told)):
+            alone = "" if self.roles["sample"] else "; --train alone does without a test file"
+            raise UserError(
+                f"{self.folder} has no test.csv: add it, or name the file with --test{alone}"
+            )
 
     def _words(self, path: Path) -> set[str]:
         """Those of the file's name. A shard that has only a number goes by its folder's."""
         if path == self.folder:
             return set()
         own = _words(path.name[: len(stem_and_form(path)[0])]) - {"of"}
-        if own <= {"part", "shard", "chunk", "data"} and path.parent != self.folder:
+        nameless = own <= {"part", "shard", "chunk", "data"} and path.suffix.lower() != ".txt"
+        if nameless and path.parent != self.folder:
             return own | _words(path.parent.name)
         return own
 
@@ -159,7 +165,7 @@ class Files:
         if len(names) > 1 and role in ("train", "test", "sample"):
             raise UserError(
                 f"{self.folder}: both {names[0]} and {names[1]} could be the {role} file; "
-                f"say which with --{role}"
+                f"say which with --{role}, where a * in the name joins shards"
             )
         if len(names) != 1:
             return None

@@ -48,14 +48,14 @@ def first_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
     if not filled:
         return 0
     top = min(filled)
-    if len(filled[top]) > 1 and names_columns(rows[top], expected):
+    if not names_columns(rows[top], expected):
+        # A title can be as wide as a narrow table. Then a blank row and the names have to tell.
+        starts = (i for i in filled if i - 1 not in filled and i + 1 in filled)
+        after = next((i for i in starts if top < i <= TITLE), None)
+        if after and names_columns(rows[after], expected) and not _recurs(rows[after:]):
+            return after
+    elif len(filled[top]) > 1:
         return top
-    # A title can be as wide as a narrow table. Then a blank row and the names have to tell.
-    for i in range(top + 1, min(top + TITLE, len(rows))):
-        if i - 1 not in filled and not names_columns(rows[top], expected):
-            if names_columns(rows[i], expected) and len(rows[i]) >= len(rows[top]):
-                return i
-            break
     counts = Counter(chain.from_iterable(filled.values()))
     usual = {column for column, count in counts.items() if count > len(filled) / 2}
     # pandas and R leave the name of their first column, the row numbers, blank.
@@ -64,18 +64,28 @@ def first_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
     return top if lacks_a_name and full == top + 1 else full
 
 
+def _recurs(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a cell of the first row comes again in its column, as labels do and names do not."""
+    first, *below = rows
+    others = (cells for cells in below if cells != first)
+    return any(a == b and a.strip() for cells in others for a, b in zip(first, cells, strict=False))
+
+
 def is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds a sentence, and beside it a number or a label like those below it."""
-    below = [cells for cells in below if len(cells) == len(first) and list(cells) != list(first)]
-    alike = False
-    for cell, *column in zip(first, *below, strict=True):
-        values = {value.strip() for value in column} - {""}
-        if values and all(map(NUMBER.fullmatch, values)):
-            if not NUMBER.fullmatch(cell.strip()):
-                return False
-            alike = True
-        alike |= cell.strip() in values
+    whole = [cells for cells in below if len(cells) == len(first) and cells != first]
+    numbers = [
+        bool(NUMBER.fullmatch(cell.strip()))
+        for cell, *column in zip(first, *whole, strict=True)
+        if (values := {*map(str.strip, column)} - {""}) and all(map(NUMBER.fullmatch, values))
+    ]
+    alike = all(numbers) if numbers else _recurs([first, *whole])
     return alike and any(len(cell.split()) >= 4 for cell in first)
+
+
+def _takes_columns(path: Path, data: Data) -> bool:
+    """A sample submission has columns of its own."""
+    return bool(data.columns) and not (data.sample and is_named(path, data.sample))
 
 
 def given_names(path: Path, width: int, data: Data) -> list[str]:
@@ -102,11 +112,11 @@ def _names(
         numbered = [str(i + 1) for i in range(len(first))]
         return list(expected) if len(expected) == len(first) else numbered
     names = {*map(folded, first)} - {""}
-    if data.columns and not (data.sample and is_named(path, data.sample)):
+    if _takes_columns(path, data):
         return (
             None if names <= {*map(folded, data.columns)} else given_names(path, len(first), data)
         )
-    if not names_columns(first, expected) and is_data(first, below):
+    if not names & {*map(folded, expected)} and is_data(first, below):
         raise UserError(
             f"{path} has no header row: row {head[0][0]}, {shown(', '.join(first))}, is data; "
             "name the columns in order with --columns NAME... (key `data.columns`)"
@@ -121,9 +131,7 @@ class Body:
         self, path: Path, grid: Grid, data: Data, expected: Collection[str], header_row: bool
     ) -> None:
         self.path, self.grid, self.repeats = path, grid, list[int]()
-        headless = not header_row or (
-            data.columns and not (data.sample and is_named(path, data.sample))
-        )
+        headless = not header_row or _takes_columns(path, data)
         above = islice(grid.records, 0 if headless else grid.above)
         self.title = [row for row, _, cells in above if _filled(cells)]
         first = next((record for record in grid.records if _filled(record[2])), None)

@@ -42,6 +42,8 @@ def _cells(record: Object, prefix: str = "") -> Iterator[tuple[str, str]]:
             yield from _cells(value, f"{prefix}{name}.")
         elif isinstance(value, list):
             yield prefix + name, _as_json(value)
+        elif isinstance(value, bytes):
+            yield prefix + name, value.decode(errors="replace")
         else:
             yield prefix + name, "" if value is None else str(value)
 
@@ -128,7 +130,7 @@ def _unwrapped(path: Path, document: Any, expected: Collection[str]) -> Iterable
             raise UserError(f"{path}: every row of `data` needs a value for each of `columns`")
         rows = [dict(zip(names, row, strict=True)) for row in document["data"]]
         return _indexed(rows, document.get("index", []))
-    if kinds == {dict} and not document.keys() & {*WRAPPERS}:
+    if kinds == {dict} and not _wraps(document):
         inner = list(dict.fromkeys(chain.from_iterable(document.values())))
         # The index is the side with numbers for keys, or else the longer side.
         sides = [(all(map(str.isdecimal, keys)), len(keys)) for keys in (inner, document)]
@@ -150,6 +152,12 @@ def _unwrapped(path: Path, document: Any, expected: Collection[str]) -> Iterable
         )
     inside = next((document[n] for n in WRAPPERS if isinstance(document.get(n), dict | list)), None)
     return [document] if inside is None else _unwrapped(path, inside, expected)
+
+
+def _wraps(objects: dict[str, Object]) -> bool:
+    """A key such as `data` is a wrapper, unless it is one column among others of the same rows."""
+    alike = len(objects) > 1 and len({frozenset(cells) for cells in objects.values()}) == 1
+    return bool(objects.keys() & {*WRAPPERS}) and not alike
 
 
 def _indexed(rows: list[Object], index: list[Any]) -> list[Object]:

@@ -40,7 +40,7 @@ def tables(folder: Path, data: Data, size: int) -> Iterator[Table]:
         unused = [name for name in classes if NO_CLASS.fullmatch(name)]
         rows = [(path, name) for name in classes if name not in unused for path in classes[name]]
         if unused := [*unused, *(path.name for path in loose)]:
-            notes.append(f"{folder.name}: not read, being in no class: {shown(', '.join(unused))}")
+            notes.append(f"not read, since they are no class: {shown(', '.join(unused))}")
     else:  # a single folder, such as test/unknown, names no class
         rows = [(path, "") for path in _texts(folder, "**/*")]
     if not rows:
