@@ -1,11 +1,20 @@
 # Dependencies here are coarse. A job's hash (pipeline/jobs/plan.py) decides what is trained again.
 # Outputs persist, and each stage replaces its own whole, so a failure loses no earlier result.
 stages:
+  # Digests of the modules that each stage imports, your helpers among them, and of the files that
+  # runs name. `dvc status` always lists this stage; the others run only when a digest changes.
+  watch:
+    cmd: foldwise stage watch
+    always_changed: true
+    outs:
+      - work/.watched: {persist: true}
+
   prepare:
     foreach: ${competitions}
     do:
       cmd: foldwise stage prepare ${key}
       deps:
+        - work/.watched/prepare@${key}.json
         - ${item.source}
         - pipeline/competitions
         - pipeline/folds.py
@@ -24,6 +33,7 @@ stages:
     do:
       cmd: foldwise stage features ${key}
       deps:
+        - work/.watched/features@${key}.json
         - work/${key}/prepared
         - features
         - pipeline/featurizer.py
@@ -36,6 +46,7 @@ stages:
     do:
       cmd: foldwise stage train ${key}
       deps:
+        - work/.watched/train@${key}.json
         - work/${item.competition}/prepared
         - work/${item.competition}/levels/L${item.below}
         - features
@@ -58,6 +69,7 @@ stages:
     do:
       cmd: foldwise stage blend ${key}
       deps:
+        - work/.watched/blend@${key}.json
         - work/${key}/prepared
         - work/${key}/levels
         - features/tokens.py
@@ -67,6 +79,7 @@ stages:
         - pipeline/stages/blend.py
       params:
         - runs
+        - competitions.${key}.metric
         - competitions.${key}.blend
         - competitions.${key}.data
       outs:
@@ -77,21 +90,24 @@ stages:
     do:
       cmd: foldwise stage submit ${key}
       deps:
+        - work/.watched/submit@${key}.json
         - ${item.source}
         - work/${key}/prepared
         - work/${key}/blend
         - pipeline/competitions
         - pipeline/stages/submit.py
       params:
+        - competitions.${key}.metric
         - competitions.${key}.data
       outs:
-        - ${item.submission}: {persist: true, cache: false}
+        - ${item.submission}: {persist: true} # cached, so that `dvc checkout` brings it back
 
   report:
     foreach: ${competitions}
     do:
       cmd: foldwise stage report ${key}
       deps:
+        - work/.watched/report@${key}.json
         - ${item.submission}
         - work/${key}/prepared
         - work/${key}/levels
@@ -99,6 +115,9 @@ stages:
         - pipeline/report
         - pipeline/scoring
         - pipeline/stages/report.py
+      params:
+        - runs
+        - competitions.${key}
       outs:
         - reports/${key}/index.html: {persist: true}
         - reports/${key}/wrong-labels.csv: {persist: true}

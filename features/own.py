@@ -43,6 +43,8 @@ def _call(function: Callable[..., Any], frame: pd.DataFrame) -> Floats | None:
     try:
         with _ONE_AT_A_TIME:
             result = function(frame.copy())
+    except MemoryError:
+        raise
     except Exception as error:
         raise _error(
             function, f"it raised {error!r}; its frame has the columns {', '.join(frame.columns)}"

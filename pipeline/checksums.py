@@ -16,6 +16,12 @@ def record(folder: Path, parts: Iterable[Path]) -> None:
     write_json(folder / FILE, {"files": found})
 
 
+def cover(folder: Path, file: Path) -> bool:
+    """Whether the folder's checksums include this file's."""
+    name = file.relative_to(folder).as_posix()
+    return (folder / FILE).exists() and name in read_json(folder / FILE)["files"]
+
+
 def damaged(folder: Path, parts: Iterable[Path]) -> list[Path]:
     """The files under `parts` that were recorded, and are now missing or different.
 
@@ -24,10 +30,9 @@ def damaged(folder: Path, parts: Iterable[Path]) -> list[Path]:
     if not (folder / FILE).exists():
         return []
     try:
-        recorded = {
-            folder / name: known for name, known in read_json(folder / FILE)["files"].items()
-        }
+        by_name = read_json(folder / FILE)["files"]
     except UserError:
         return [folder / FILE]
+    recorded = {folder / name: known for name, known in by_name.items()}
     files = (file for part in parts for file in recorded if file.is_relative_to(part))
     return [file for file in files if not file.is_file() or digest_file(file) != recorded[file]]

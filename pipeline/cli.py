@@ -3,15 +3,24 @@
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from features.errors import InputError
 from pipeline.commands import add_flags, kaggle_flags
-from pipeline.paths import ROOT
+from pipeline.paths import ROOT, UNFINISHED_ADD
 
-STAGES = ("prepare", "features", "train", "blend", "submit", "report")
+STAGES = ("watch", "prepare", "features", "train", "blend", "submit", "report")
+OUT_OF_MEMORY = (
+    "foldwise: out of memory; finished work is kept. Close other programs, or use fewer rows "
+    "(`validation.subsample`) or a smaller model, and run this again"
+)
+# How torch, LightGBM, the system and the loader of shared libraries say it.
+NO_MEMORY = re.compile(
+    r"(can't|cannot) allocate memory|bad_alloc|failed to map segment|can't start new thread", re.I
+)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -47,14 +56,14 @@ def parser() -> argparse.ArgumentParser:
 
     kaggle_flags.declare(command("kaggle", "export, submit, or train by hand on Kaggle"))
 
-    gc = command("gc", "delete jobs that no run uses any more")
+    gc = command("gc", "delete the jobs and competitions that params no longer use")
     gc.add_argument("--dry-run", action="store_true", help="only say what would be freed")
 
     command("upgrade", "bring this workspace's code up to the installed release")
 
     stage = command("stage", "run one stage; `dvc repro` calls this")
     stage.add_argument("stage", choices=STAGES)
-    stage.add_argument("name", help="the competition, or for `train` the run")
+    stage.add_argument("name", nargs="?", help="the competition, or for `train` the run")
     return top
 
 
@@ -68,11 +77,26 @@ def main(argv: Sequence[str] | None = None) -> int:
                 setattr(args, name, value.absolute())
         os.chdir(ROOT)
     try:
+        if UNFINISHED_ADD.exists():
+            from pipeline.commands.add_commit import recover
+
+            recover(track=args.command != "stage")
         importlib.import_module(f"pipeline.commands.{args.command}").run(args)
-    except (InputError, OSError) as error:
-        print(f"foldwise: {error}", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         print("foldwise: interrupted; finished work is kept", file=sys.stderr)
         return 130
+    except Exception as error:
+        if not isinstance(error, InputError) and _is_lack_of_memory(error):
+            print(OUT_OF_MEMORY, file=sys.stderr)
+        elif isinstance(error, InputError | OSError):
+            print(f"foldwise: {error}", file=sys.stderr)
+        else:
+            raise
+        return 1
     return 0
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
+        return True
+    return error.__cause__ is not None and _is_lack_of_memory(error.__cause__)

@@ -98,8 +98,13 @@ class Featurizer:
             columns = family("style", {name: values[places[0]] for name, values in style.items()})
         for column, side in self.sides.items():
             columns |= side.features(column, frame[column])
+        return columns | self.custom(frame)
+
+    def custom(self, frame: pd.DataFrame) -> Columns:
+        """The user's own features, a value per row."""
+        names = ["text", "text2"] if self.task.pair else ["text"]
         shown = {c.removeprefix(SIDE): frame[c] for c in [*self.sides, *names]}
-        return columns | family("custom", custom_features(pd.DataFrame(shown)))
+        return family("custom", custom_features(pd.DataFrame(shown)))
 
 
 def _lexicon(rows: Rows, index: Index) -> Lexicon:

@@ -1,52 +1,47 @@
-"""Whether saved models and a saved blend belong together.
+"""Whether saved models, the saved blend, the submission and today's code belong together.
 
-`dvc repro` may stop, or be run for one stage, after renewing only a part of them.
+`dvc repro` may stop, or be run for one stage, after renewing only a part of them. And code, params
+and files may be edited, checked out or damaged at any time.
 """
 
-from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from pipeline import checksums, replay
 from pipeline.competitions import layout_of
 from pipeline.errors import UserError
-from pipeline.files import digest, digest_file, read_json, write_json
+from pipeline.files import damaged_file, digest, digest_file
 from pipeline.params import Params
 from pipeline.paths import Paths
 from pipeline.predictor import Predictor
+from pipeline.provenance import meaning, record, recorded
 from pipeline.results import RunResult
 from pipeline.rows import Prepared
-from pipeline.scoring.blend import saved_answers
-from pipeline.settings.competition import Data
-from pipeline.settings.run import Run
+from pipeline.scoring.blend import saved_answers, saved_summary
+from pipeline.scoring.metrics import metric_named
+from pipeline.settings.competition import Competition
 
-FILE = "made-from.json"
-
-
-def meaning(data: Data) -> str:
-    """Of the keys that say what a model reads, and what its outputs stand for."""
-    return digest(data.task, data.text, data.side, data.labels)
-
-
-def record(folder: Path, sources: Iterable[Path], **more: Any) -> None:
-    hashes = {source.as_posix(): digest_file(source) for source in sources}
-    write_json(folder / FILE, {"sources": hashes, **more})
-
-
-def require(name: str, data: Data, runs: dict[str, Run]) -> None:
-    blend = Paths(name).blend
-    if read_json(blend / FILE)["meaning"] != meaning(data):
-        raise UserError(f"{name}'s task, columns or labels changed since training: run `dvc repro`")
-    for folder in [*(RunResult.of(*run).folder for run in runs.items()), blend]:
-        for source, known in read_json(folder / FILE)["sources"].items():
-            if not Path(source).exists() or digest_file(Path(source)) != known:
-                raise UserError(f"{source} changed since {folder} was made: run `dvc repro`")
+__all__ = ["meaning", "record", "require_models", "require_submission"]
 
 
 def require_models(params: Params, name: str) -> Predictor:
     """The saved models, if they can be trusted with new rows."""
+    competition, paths = params.competition(name), Paths(name)
     predictor = Predictor(name, params.runs_of(name))
-    require(name, params.competition(name).data, predictor.runs)
+    _require_same_task(competition, paths)
+    features = recorded(paths.features).get("features", {})
+    for run, settings in predictor.runs.items():
+        result = RunResult.of(run, settings)
+        _require_same_sources(result.folder)
+        trained_on = recorded(result.folder).get("features", {})
+        if changed := [n for n, known in trained_on.items() if features.get(n, known) != known]:
+            raise replay.changed_features(changed)
+        for job in result.answering_jobs(predictor.blend.folds):
+            # Before any is opened: LightGBM aborts the whole process on a file that is cut off.
+            if files := checksums.damaged(result.job_folder(job), [result.job_model(job)]):
+                raise damaged_file(files[0], "it is not as it was saved")
+    _require_same_sources(paths.blend)
+    replay.check(predictor)
     return predictor
 
 
@@ -56,13 +51,38 @@ def require_submission(params: Params, name: str) -> None:
     submission = Path(competition.submission)
     if not (submission.is_file() and paths.blend.is_dir()):
         raise UserError(f"{name} has no submission yet: run `dvc repro`")
-    require(name, competition.data, {})
-    rows = Prepared(paths.prepared).rows("test")
+    _require_same_task(competition, paths)
+    _require_same_sources(paths.blend)
+    rows, answers = Prepared(paths.prepared).rows("test"), saved_answers(paths.blend, "test")
     with TemporaryDirectory() as folder:
         expected = Path(folder, submission.name)
-        layout_of(competition).write(expected, [(rows, saved_answers(paths.blend, "test"))])
-        if digest_file(expected) != digest_file(submission):
+        if len(answers) == len(rows):
+            layout_of(competition).write(expected, [(rows, answers)])
+        if not expected.exists() or digest_file(expected) != digest_file(submission):
             raise UserError(
                 f"{submission} does not hold the saved blend's answers, so the CV score is not "
                 "its score: run `dvc repro`"
             )
+
+
+def _require_same_task(competition: Competition, paths: Paths) -> None:
+    data, name = competition.data, paths.competition
+    # Release 0.1.0 hashed fewer keys. The order of its targets is in the prepared rows.
+    known = (meaning(data), digest(data.task, data.text, data.side, data.labels))
+    same_labels = Prepared(paths.prepared).task.labels == layout_of(competition).task.labels
+    if recorded(paths.blend).get("meaning") not in known or not same_labels:
+        raise UserError(
+            f"{name}'s task, columns, targets or labels changed since training: run `dvc repro`"
+        )
+    tuned_for = saved_summary(paths.blend)["metric"]
+    if tuned_for != metric_named(competition.metric).name:
+        raise UserError(
+            f"{name}'s blend is tuned for {tuned_for}, and the metric is {competition.metric} now: "
+            "run `dvc repro`"
+        )
+
+
+def _require_same_sources(folder: Path) -> None:
+    for source, known in recorded(folder).get("sources", {}).items():
+        if not Path(source).exists() or digest_file(Path(source)) != known:
+            raise UserError(f"{source} changed since {folder} was made: run `dvc repro`")

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from pipeline.errors import UserError, nearest
 from pipeline.models import MODELS
@@ -37,6 +35,10 @@ class Params:
 
 
 def load(path: Path = FILE) -> Params:
+    # Kaggle's image lacks this library, and a kernel never reads YAML.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
     if not path.is_file():
         raise UserError(f"there is no {path} here: go to a workspace, or run `foldwise init DIR`")
     try:
@@ -212,3 +214,11 @@ def _conflict(run: Run, params: Params) -> str | None:
         ),
     ]
     return next((problem for broken, problem in rules if broken), None)
+
+
+def is_stacked(runs: dict[str, Run], name: str) -> bool:
+    """A stacker trains on out-of-fold scores, so even under a hold-out it needs every fold."""
+    return any(
+        name in run.inputs or (name in run.parents and is_stacked(runs, other))
+        for other, run in runs.items()
+    )

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]  # the folder that holds this copy of the code
+CUSTOM_FEATURES = Path("features", "custom.py")
+CUSTOM_METRICS = Path("pipeline", "scoring", "custom.py")
+UNFINISHED_ADD = Path(".draft-add")  # git and DVC ignore the name
+WORK = Path("work")
+WATCHED = WORK / ".watched"  # what the `watch` stage writes; no competition's name has a dot
 
 
 @dataclass(frozen=True)
@@ -12,7 +17,7 @@ class Paths:
 
     @property
     def work(self) -> Path:
-        return Path("work", self.competition)
+        return WORK / self.competition
 
     @property
     def prepared(self) -> Path:

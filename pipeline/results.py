@@ -57,10 +57,10 @@ class RunResult:
         return self._by_fold[name]
 
     def lacks_folds(self) -> UserError:
-        """DVC does not see that a new run above needs more folds of this one."""
+        """A new run above needs more folds of this one, and its stage was run alone."""
         return UserError(
             f"{self.folder.name} has not scored every fold that the runs above it need: "
-            f"run `dvc repro --force --single-item train@{self.folder.name}`"
+            "run `dvc repro`"
         )
 
     @cached_property

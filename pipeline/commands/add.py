@@ -1,22 +1,25 @@
 """`foldwise add`: recognise a competition, check all of it, and only then keep it."""
 
 import re
-import shutil
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pipeline import params, presets
+from pipeline.commands import add_commit
 from pipeline.commands.add_entry import understand
 from pipeline.competitions.sources import ARCHIVES, unpack
 from pipeline.errors import UserError, nearest
-from pipeline.files import remove, replacing
 from pipeline.params_editor import Editor
 
 
 def run(args: Namespace) -> None:
+    with add_commit.alone() as scratch:
+        print(_add(args, scratch))
+
+
+def _add(args: Namespace, scratch: Path) -> str:
+    """Returns what there is to tell of the competition."""
+    before = params.FILE.read_bytes()
     editor, source = Editor(), Path(args.cwd, args.source)
     name = _name(args, source, editor)
     home = Path("data", name)
@@ -28,22 +31,19 @@ def run(args: Namespace) -> None:
             raise UserError(f"{args.source} lies in {home}, which would be replaced: use --name")
     if home.exists() and not (in_place or args.replace):
         raise UserError(f"{home} is there already: choose another --name, or pass --replace")
-    # Beside data/, so that the copy moves in by renaming. DVC ignores the name.
-    with TemporaryDirectory(prefix=".draft-add-", dir=".") as temporary:
-        scratch = Path(Path(temporary).name)
-        folder, origin, metric = home, str(home), args.metric
-        if not in_place:
-            folder = scratch / "files"
-            origin, told = _gather(args, source, folder)
-            metric = metric or told
-        try:
-            text, told = understand(args, name, folder, metric, editor)
-        except UserError as error:  # name the user's files, not our copies
-            raise UserError(str(error).replace(str(folder), origin)) from error
-        with _moved_in(folder, home, scratch), replacing(params.FILE) as draft:
-            draft.write_text(text, encoding="utf-8")
-            _track(home)
-    print(told)
+    folder, origin, metric = home, str(home), args.metric
+    if not in_place:
+        folder = scratch / "files"
+        origin, told = _gather(args, source, folder)
+        metric = metric or told
+    try:
+        text, summary = understand(args, name, folder, metric, editor)
+    except UserError as error:  # name the user's files, not our copies
+        raise UserError(str(error).replace(str(folder), origin)) from error
+    if params.FILE.read_bytes() != before:
+        raise UserError(f"{params.FILE} was edited while {name} was being read: run this again")
+    add_commit.commit(folder, home, text)
+    return summary
 
 
 def _name(args: Namespace, source: Path, editor: Editor) -> str:
@@ -85,41 +85,3 @@ def _gather(args: Namespace, source: Path, folder: Path) -> tuple[str, str | Non
     metric = fetch(args.source, downloads)
     unpack(downloads, folder)
     return args.source, metric
-
-
-@contextmanager
-def _moved_in(folder: Path, home: Path, scratch: Path) -> Iterator[None]:
-    """`folder` takes `home`'s place, and gives it back if the block fails."""
-    pointer, kept = home.with_name(f"{home.name}.dvc"), scratch / "kept"
-    before = pointer.read_bytes() if pointer.exists() else None
-    try:
-        if folder != home:
-            home.parent.mkdir(exist_ok=True)
-            if home.exists():
-                home.rename(kept)
-            shutil.move(folder, home)
-        yield
-    except BaseException:
-        if not folder.exists():
-            remove(home)
-        if kept.exists():
-            kept.rename(home)
-        remove(pointer)
-        if before is not None:
-            pointer.write_bytes(before)
-        raise
-
-
-def _track(home: Path) -> None:
-    """Without relinking: links into DVC's cache are read-only, and people correct their data."""
-    if not Path(".dvc").is_dir():
-        return
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    try:
-        with Repo(config=None if Path(".git").exists() else {"core": {"no_scm": True}}) as repo:
-            repo.scm_context.quiet = True
-            repo.add(str(home), relink=False)
-    except DvcException as error:
-        raise UserError(f"DVC cannot track {home}: {' '.join(str(error).split())}") from error

@@ -1,4 +1,4 @@
-"""`foldwise gc`: free the disk of jobs that no run uses any more."""
+"""`foldwise gc`: free the disk of jobs that no run uses any more, and of removed competitions."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline import params
 from pipeline.files import remove
 from pipeline.jobs.plan import plan
-from pipeline.paths import Paths
+from pipeline.paths import WORK, Paths
 from pipeline.results import RunResult, scores_name
 from pipeline.scoring.blend import Blend
 
@@ -15,6 +15,8 @@ from pipeline.scoring.blend import Blend
 def run(args: Namespace) -> None:
     settings = params.load()
     unused = [path for name in settings.competitions for path in _unused(settings, name)]
+    removed = _removed_competitions(settings)
+    unused += removed
     files = (file for path in unused for file in [path, *path.rglob("*")] if file.is_file())
     size = sum({(stat := file.stat()).st_ino: stat.st_size for file in files}.values())
     for path in unused:
@@ -22,8 +24,23 @@ def run(args: Namespace) -> None:
         if not args.dry_run:
             remove(path)
     print(f"{'Would delete' if args.dry_run else 'Deleted'} {size / 1e6:.1f} MB.")
+    for data in (Path("data", folder.name) for folder in removed):
+        if data.exists():
+            print(f"{data} is kept, as it cannot be made again. Delete it with {data}.dvc.")
     if unused:
         print("DVC's cache holds on to the same files until `dvc gc --workspace`.")
+
+
+def _removed_competitions(settings: params.Params) -> list[Path]:
+    """Their folders in work/. One that no stage made is the user's, and stays."""
+    known = {name.lower() for name in settings.competitions}  # a disk may ignore case
+    found = (Paths(folder.name) for folder in sorted(WORK.glob("[!.]*")))
+    return [
+        paths.work
+        for paths in found
+        if paths.competition.lower() not in known
+        and ((paths.prepared / "about.json").exists() or any(paths.jobs.glob("*/about.json")))
+    ]
 
 
 def _unused(settings: params.Params, name: str) -> Iterator[Path]:

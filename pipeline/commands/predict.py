@@ -1,23 +1,51 @@
 """`foldwise predict`: new rows in, a file in the submission's format out, a chunk at a time."""
 
 from argparse import Namespace
+from pathlib import Path
 
-from pipeline import freshness, params
+from pipeline import freshness, imports, params
 from pipeline.competitions import layout_of
 from pipeline.errors import UserError
 from pipeline.files import replacing
-from pipeline.predictor import Predictor
+from pipeline.paths import CUSTOM_FEATURES, CUSTOM_METRICS, ROOT, Paths
+from pipeline.settings.files import data_files, named_files
+
+SETUP = ("params.yaml", "dvc.yaml", "dvc.lock", "requirements.txt", ".dvc", ".git", ".foldwise")
+FOLDERS = ("features", "leaderboard", "notebooks", "pipeline")
 
 
 def run(args: Namespace) -> None:
     settings = params.load()
     layout = layout_of(settings.competition(args.name))
-    if args.output.is_dir() or args.output.resolve() == args.input.resolve():
-        raise UserError(f"--output {args.output} is a folder or the input itself: name a new file")
-    predictor = Predictor(args.name, settings.runs_of(args.name))
-    freshness.require(args.name, layout.data, predictor.runs)
+    _refuse_to_overwrite(args.output, args.input, settings)
+    predictor = freshness.require_models(settings, args.name)
     with replacing(args.output) as draft:
         layout.write(
             draft, ((rows, predictor.answers(rows)) for rows in layout.read_new(args.input))
         )
     print(f"Wrote {args.output}")
+
+
+def _refuse_to_overwrite(output: Path, given: Path, settings: params.Params) -> None:
+    """A new file may go anywhere, but none may replace data, code or a stored result."""
+    if not output.exists():
+        return
+    # Also the link itself, if it is one: data may be linked into its folder.
+    names = {output.resolve(), output.parent.resolve() / output.name}
+    places = [place for name in names for place in (name, *name.parents)]
+
+    def lies_in(path: Path) -> bool:
+        return path.exists() and any(path.samefile(place) for place in places)
+
+    if output.is_dir() or lies_in(given):
+        raise UserError(f"--output {output} is a folder or the input itself: name a new file")
+    kept = [*map(Path, SETUP + FOLDERS), *Path("data").glob("*.dvc"), *Path("data").glob("*/")]
+    for name, competition in settings.competitions.items():
+        kept += [Path(competition.source), *data_files(competition), Paths(name).work]
+    kept += [path for run in settings.runs.values() for path, _ in named_files(run)]
+    for own in (CUSTOM_FEATURES, CUSTOM_METRICS):
+        kept += imports.sources(ROOT / own, ROOT)
+    if any(map(lies_in, kept)):
+        raise UserError(
+            f"--output {output} would replace data, code or a stored result: name a new file"
+        )

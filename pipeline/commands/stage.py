@@ -5,13 +5,17 @@ import sys
 from argparse import Namespace
 
 from pipeline import params
+from pipeline.errors import UserError
 
 
 def run(args: Namespace) -> None:
     settings = params.load()
+    if (args.name is None) != (args.stage == "watch"):
+        raise UserError("`watch` takes no name, `train` a run's, and the others a competition's")
     if args.stage == "train" and settings.run(args.name).model == "gbm":
         _load_lightgbm_alone()
-    importlib.import_module(f"pipeline.stages.{args.stage}").run(settings, args.name)
+    names = [] if args.name is None else [args.name]
+    importlib.import_module(f"pipeline.stages.{args.stage}").run(settings, *names)
 
 
 def _load_lightgbm_alone() -> None:

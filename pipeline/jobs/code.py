@@ -2,13 +2,13 @@
 
 import ast
 import json
-from collections.abc import Iterator
-from contextlib import suppress
+import re
 from pathlib import Path
 
-from pipeline.files import digest
+from pipeline import imports
+from pipeline.files import digest, digest_file
 from pipeline.models import MODELS
-from pipeline.paths import ROOT
+from pipeline.paths import CUSTOM_METRICS, ROOT
 from pipeline.settings.run import Run
 
 # Settings are hashed by value, and the others cannot change what a model learns.
@@ -18,7 +18,9 @@ _NO_EFFECT = (
     "pipeline.encoders",
     "pipeline.errors",
     "pipeline.files",
+    "pipeline.isolation",
     "pipeline.jobs.job",
+    "pipeline.jobs.spread",
     "pipeline.jobs.workers",
     "pipeline.models",
     "pipeline.notebook",
@@ -41,22 +43,6 @@ def _unused(run: Run) -> set[str]:
     return {module for module, on in switches.items() if not on}
 
 
-def _source(module: str) -> Path | None:
-    path = ROOT.joinpath(*module.split("."))
-    return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.is_file()), None)
-
-
-def _imports(tree: ast.AST, path: Path) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            package = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
-            module = ".".join(filter(None, [*package, node.module]))
-            yield module
-            yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
 def _without_docstrings(tree: ast.AST) -> str:
     for node in ast.walk(tree):
         documented = ast.Module | ast.ClassDef | ast.FunctionDef
@@ -65,24 +51,27 @@ def _without_docstrings(tree: ast.AST) -> str:
     return ast.unparse(tree)
 
 
+def entry_modules(run: Run) -> list[str]:
+    """What a job of the run starts from: its model, and whatever its notebook imports."""
+    # IPython's own syntax would hide a cell's imports from Python's parser.
+    cells = (re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", cell) for cell in _cells(run))
+    names = [name.split(".") for cell in cells for name in imports.imported_by(cell.encode())]
+    imported = [".".join(name[: end + 1]) for name in names for end in range(len(name))]
+    return [MODELS[run.model].module, "pipeline.jobs.execute", *imported]
+
+
 def modules_used(run: Run) -> dict[str, str]:
     """The code of the run's model, and of every module in the workspace that it leads to."""
-    code: dict[str, str] = {}
-    seen = {*_NO_EFFECT, *_unused(run)}
-    waiting = [MODELS[run.model].module, "pipeline.jobs.execute"]
-    for cell in _cells(run):
-        with suppress(SyntaxError):  # IPython's own syntax
-            waiting += _imports(ast.parse(cell), ROOT)
-    while waiting:
-        module = waiting.pop()
-        if module in seen or module.startswith("pipeline.settings"):
-            continue
-        seen.add(module)
-        if path := _source(module):
-            tree = ast.parse(path.read_bytes(), path)
-            waiting += _imports(tree, path)
-            code[module] = _without_docstrings(tree)
-    return code
+    skipped = {*_NO_EFFECT, *_unused(run)}
+
+    def skip(module: str) -> bool:
+        return module in skipped or module.startswith("pipeline.settings")
+
+    entries = (imports.module_file(name, ROOT) for name in entry_modules(run) if not skip(name))
+    return {
+        imports.module_name(file, ROOT): _without_docstrings(ast.parse(file.read_bytes(), file))
+        for file in imports.reachable(filter(None, entries), ROOT, skip)
+    }
 
 
 def notebook_of(run: Run) -> Path | None:
@@ -102,4 +91,8 @@ def _cells(run: Run) -> list[str]:
 
 
 def code_digest(run: Run) -> str:
-    return digest(MODELS[run.model].model, modules_used(run), _cells(run))
+    modules = modules_used(run)
+    # A run that chooses its epoch by the user's metric also depends on the files that this reads.
+    metrics = imports.module_name(ROOT / CUSTOM_METRICS, ROOT) in modules
+    read = imports.data_files(imports.reachable([ROOT / CUSTOM_METRICS] * metrics, ROOT), ROOT)
+    return digest(MODELS[run.model].model, modules, _cells(run), list(map(digest_file, read)))

@@ -1,7 +1,6 @@
 """A job: what to fit, what it reads, and where its result lies."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pipeline import checksums
@@ -9,6 +8,7 @@ from pipeline.files import read_arrays, read_json, write_json
 from pipeline.paths import Paths
 from pipeline.results import MODEL, OWN, RunResult, scores_name
 from pipeline.rows import Prepared
+from pipeline.settings.files import named_files
 from pipeline.settings.run import Run
 from pipeline.settings.stored import run_from_json
 
@@ -91,20 +91,6 @@ class Job:
             *(file for parent in parents for file in (parent.scores_file, parent.folds_file)),
             *(path for path, _ in named_files(self.run) if path.exists()),
         ]
-
-
-def named_files(run: Run) -> Iterator[tuple[Path, bool]]:
-    """Values of keys that may name a file, and whether each may also name a model on the hub."""
-    for settings in (run, run.settings):
-        for field in fields(settings):
-            value = getattr(settings, field.name)
-            if field.metadata.get("file") and value:
-                for name in [value] if isinstance(value, str) else value:
-                    # `embeddings.zip::member` is a file inside an archive.
-                    yield (
-                        Path(name.partition("::")[0]).expanduser(),
-                        bool(field.metadata.get("hub")),
-                    )
 
 
 def save_plan(path: Path, jobs: list[Job]) -> None:

@@ -10,12 +10,12 @@ import pandas as pd
 from pipeline import encoders
 from pipeline.files import digest, digest_file
 from pipeline.jobs.code import code_digest
-from pipeline.jobs.job import Job, named_files
-from pipeline.params import Params
+from pipeline.jobs.job import Job
+from pipeline.params import Params, is_stacked
 from pipeline.paths import Paths
 from pipeline.results import OWN, RunResult
 from pipeline.rows import Features, Prepared, Rows, Scores
-from pipeline.settings.run import Run
+from pipeline.settings.files import named_files
 
 
 def plan(params: Params, name: str) -> list[Job]:
@@ -63,17 +63,9 @@ def plan(params: Params, name: str) -> list[Job]:
     folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
     return [
         Job(name, run, fold, seed, digest(fitting, fold, seed, *lessons(fold)), scoring, folders)
-        for fold in (prepared.folds if _is_stacked(params.runs, name) else prepared.scored)
+        for fold in (prepared.folds if is_stacked(params.runs, name) else prepared.scored)
         for seed in run.seeds
     ]
-
-
-def _is_stacked(runs: dict[str, Run], name: str) -> bool:
-    """A stacker trains on out-of-fold scores, so even under a hold-out it needs every fold."""
-    return any(
-        name in run.inputs or (name in run.parents and _is_stacked(runs, other))
-        for other, run in runs.items()
-    )
 
 
 def _values(settings: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """`features@N`: hand-crafted features for every part of a competition."""
 
-from pipeline import threads
+from pipeline import provenance, threads
 from pipeline.featurizer import Featurizer
 from pipeline.files import replacing_folder
 from pipeline.params import Params
@@ -16,7 +16,11 @@ def run(params: Params, name: str) -> None:
     featurizer = Featurizer.fit(train)
     with replacing_folder(paths.features) as folder:
         featurizer.save(folder / paths.featurizer.name)
-        featurizer.held_out(train, threads.count_for(paths.prepared)).save(folder, "train")
+        features = featurizer.held_out(train, threads.count_for(paths.prepared))
+        features.save(folder, "train")
+        digests = provenance.feature_digests(features)
+        provenance.record(folder, [], features=digests, code=provenance.feature_code())
+        del features  # the largest thing in memory
         for part in prepared.parts:
             if part != "train":
                 featurizer.transform(prepared.rows(part).unlabelled()).save(folder, part)

@@ -2,11 +2,12 @@
 
 import importlib
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
 
-from pipeline import freshness
+from pipeline import checksums, provenance
 from pipeline.errors import UserError
 from pipeline.files import (
     digest_file,
@@ -18,6 +19,7 @@ from pipeline.files import (
     write_arrays,
     write_json,
 )
+from pipeline.jobs.damage import discard_damaged
 from pipeline.jobs.job import Job
 from pipeline.jobs.plan import plan
 from pipeline.params import Params
@@ -25,21 +27,24 @@ from pipeline.results import RunResult
 from pipeline.rows import Prepared, Scores
 
 
-def run(params: Params, name: str) -> None:
+def run(params: Params, name: str, runner: Callable[[list[Job]], None] | None = None) -> None:
+    """`runner` finishes jobs in place of the one that the run's `runner` key names."""
     jobs = plan(params, name)
     settings = params.run(name)
     result = RunResult.of(name, settings)
     for job in jobs:
+        discard_damaged(job)
         # After `dvc pull`, a clone has the run's folder but no store of jobs.
         kept = result.job_folder({"hash": job.hash})
         if kept.is_dir() and not job.about_file.exists():
             with replacing(job.folder) as draft:
                 shutil.copytree(kept, draft, copy_function=link)
+            discard_damaged(job)
     waiting = [job for job in jobs if not job.done]
     if len(waiting) < len(jobs):
         print(f"{name}: {len(jobs) - len(waiting)} of {len(jobs)} jobs are finished already")
     if waiting:
-        importlib.import_module(f"pipeline.runners.{settings.runner}").run(waiting)
+        (runner or importlib.import_module(f"pipeline.runners.{settings.runner}").run)(waiting)
     with replacing_folder(result.folder) as draft:
         _gather_scores(jobs, RunResult(draft))
         _gather_jobs(jobs, RunResult(draft))
@@ -75,7 +80,9 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         entry = {"fold": job.fold, "seed": job.seed, "hash": job.hash, "scoring": job.scoring}
         folder = result.job_folder(entry)
         folder.mkdir(parents=True)
-        for file in (job.about_file, job.scores_file):
+        if not checksums.cover(job.folder, job.scores_file):
+            job.record_checksums()  # it was stopped, or fetched, just before it could
+        for file in (job.about_file, job.scores_file, job.folder / checksums.FILE):
             link(file, folder / file.name)
         if job.run.keep_models:
             shutil.copytree(job.model_folder, result.job_model(entry), copy_function=link)
@@ -83,7 +90,11 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         entries.append(entry | {"seconds": round(job.seconds, 2), "notes": notes})
     first = jobs[0]
     parents = [first.parent_results[name].scores_file for name in first.run.feeds]
-    freshness.record(result.folder, parents + [first.paths.featurizer] * first.run.uses_features)
+    if first.run.uses_features:
+        features = provenance.recorded(first.paths.features).get("features", {})
+        provenance.record(result.folder, [*parents, first.paths.featurizer], features=features)
+    else:
+        provenance.record(result.folder, parents)
     about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
     write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})
 
