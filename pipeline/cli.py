@@ -48,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("name", metavar="N", help="the competition")
     predict.add_argument("input", type=Path, metavar="INPUT", help="rows in the test set's format")
     predict.add_argument("--output", type=Path, required=True, metavar="FILE")
+    predict.add_argument("--encoding", help="of INPUT; default: the test file's")
 
     compare = command("compare", "set runs against the first in nested CV, by a paired bootstrap")
     compare.add_argument("name", metavar="N", help="the competition")

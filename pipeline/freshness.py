@@ -49,6 +49,8 @@ def require_submission(params: Params, name: str) -> None:
     """Refuse a submission file other than the one that the saved CV score belongs to."""
     competition, paths = params.competition(name), Paths(name)
     submission = Path(competition.submission)
+    if not competition.data.test:
+        raise UserError(f"{name} has no test rows to submit: name their file under `data.test`")
     if not (submission.is_file() and paths.blend.is_dir()):
         raise UserError(f"{name} has no submission yet: run `dvc repro`")
     _require_same_task(competition, paths)
@@ -86,3 +88,9 @@ def _require_same_sources(folder: Path) -> None:
     for source, known in recorded(folder).get("sources", {}).items():
         if not Path(source).exists() or digest_file(Path(source)) != known:
             raise UserError(f"{source} changed since {folder} was made: run `dvc repro`")
+
+
+def require(name: str, data: object, runs: object) -> None:
+    from pipeline import params
+
+    require_models(params.load(), name)

@@ -192,6 +192,10 @@ def _conflict(run: Run, params: Params) -> str | None:
             "`frozen_layers` leaves none of its `layers` to train: lower it",
         ),
         (run.teachers and run.uses_features, "a run on hand-crafted features takes no `teachers`"),
+        (
+            run.teachers and not data.test,
+            "`teachers` label the test rows, and there is no `data.test`: delete them",
+        ),
         (run.distil and not run.teachers, "`distil` needs `teachers`"),
         (silent, f"set `teaches: true` on {silent}"),
         (

@@ -29,17 +29,19 @@ TOLERANCE, NEURAL_TOLERANCE = 1e-4, 0.02
 def check(predictor: Predictor) -> None:
     paths = predictor.paths
     prepared = Prepared(paths.prepared)
-    test = prepared.rows("test").unlabelled()
     featurized = any(run.uses_features for run in predictor.runs.values())
+
+    def stored(part: str) -> Rows:
+        rows = prepared.rows(part).unlabelled()
+        return _with_stored_features(rows, paths, part) if featurized else rows
+
+    part = "test" if "test" in prepared.parts else "train"
+    rows = stored(part)
     if featurized:
-        test = _with_stored_features(test, paths, "test")
-        _check_features(test, paths)
-    if len(test) >= ROWS:
-        _check_models(predictor, "test", test)
-    else:  # a code competition's test file may have three rows
-        train = prepared.rows("train").unlabelled()
-        train = _with_stored_features(train, paths, "train") if featurized else train
-        _check_models(predictor, "train", train)
+        _check_features(rows, paths)
+    if len(rows) < ROWS:  # a code competition's test file may have three rows
+        part, rows = "train", stored("train")
+    _check_models(predictor, part, rows)
 
 
 def changed_features(names: list[str]) -> UserError:
@@ -69,15 +71,17 @@ def _same(now: NDArray[Any], before: NDArray[Any]) -> bool:
     return now.shape == before.shape and np.allclose(now, before, 1e-3, 1e-5, equal_nan=True)
 
 
-def _check_features(test: Rows, paths: Paths) -> None:
+def _check_features(every: Rows, paths: Paths) -> None:
     """A feature that is gone is left to the models that ask for it."""
-    featurizer = Featurizer.load(paths.featurizer, test.task)
-    rows = test.take(_evenly(np.arange(len(test)), FEATURE_ROWS))
+    featurizer = Featurizer.load(paths.featurizer, every.task)
+    rows = every.take(_evenly(np.arange(len(every)), FEATURE_ROWS))
     stored, fresh = rows.described, featurizer.transform(rows)
     now = dict(zip(fresh.names, fresh.values.T, strict=True))
     before = dict(zip(stored.names, stored.values.T, strict=True))
-    changed = [name for name in before if name in now and not _same(now[name], before[name])]
-    own = any(name.startswith("custom:") for name in before)
+    own = [name for name in before if name.startswith("custom:")]
+    # Training rows got their built-in features from each fold's own lexicon, which is not kept.
+    comparable = own if "fold" in rows.frame else list(before)
+    changed = [name for name in comparable if name in now and not _same(now[name], before[name])]
     edited = own and provenance.recorded(paths.features).get("code") != provenance.feature_code()
     if changed := changed or (_changed_custom_features(featurizer, paths) if edited else []):
         raise changed_features(changed)

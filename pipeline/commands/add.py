@@ -7,7 +7,8 @@ from pathlib import Path
 from pipeline import params, presets
 from pipeline.commands import add_commit
 from pipeline.commands.add_entry import understand
-from pipeline.competitions.sources import ARCHIVES, unpack
+from pipeline.competitions.opening import stem_and_form
+from pipeline.competitions.sources import ARCHIVES, is_archive, unpack
 from pipeline.errors import UserError, nearest
 from pipeline.params_editor import Editor
 
@@ -59,6 +60,8 @@ def _name(args: Namespace, source: Path, editor: Editor) -> str:
     if name is None:
         whole = Path(args.source).name.strip(".") or source.resolve().name
         stem = next((whole[: -len(end)] for end in ARCHIVES if whole.lower().endswith(end)), whole)
+        if source.is_file() and not is_archive(source):
+            stem = stem_and_form(source)[0]
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", stem).strip("-_")
     if not params.NAME.fullmatch(name):
         raise UserError(f"{name!r} cannot be a name: pass --name with letters, digits, - and _")
@@ -77,7 +80,7 @@ def _gather(args: Namespace, source: Path, folder: Path) -> tuple[str, str | Non
         origin = unpack(source, folder)
         return origin.removeprefix(f"{args.cwd}/"), None
     if not params.NAME.fullmatch(args.source):
-        raise UserError(f"{args.source}: there is no such folder or archive; check the path")
+        raise UserError(f"{args.source}: there is no such folder, archive or file; check the path")
     from pipeline.fetch import fetch
 
     downloads = folder.with_name("downloads")

@@ -1,6 +1,7 @@
 """`foldwise predict`: new rows in, a file in the submission's format out, a chunk at a time."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline import freshness, imports, params
@@ -16,12 +17,16 @@ FOLDERS = ("features", "leaderboard", "notebooks", "pipeline")
 
 def run(args: Namespace) -> None:
     settings = params.load()
-    layout = layout_of(settings.competition(args.name))
+    competition = settings.competition(args.name)
+    layout = reader = layout_of(competition)
+    if args.encoding:  # messages suggest it as `add` takes it: FILE=ENCODING
+        data = replace(competition.data, encoding=args.encoding.rpartition("=")[2], encodings=())
+        reader = layout_of(replace(competition, data=data))
     _refuse_to_overwrite(args.output, args.input, settings)
     predictor = freshness.require_models(settings, args.name)
     with replacing(args.output) as draft:
         layout.write(
-            draft, ((rows, predictor.answers(rows)) for rows in layout.read_new(args.input))
+            draft, ((rows, predictor.answers(rows)) for rows in reader.read_new(args.input))
         )
     print(f"Wrote {args.output}")
 

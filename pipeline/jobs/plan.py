@@ -75,7 +75,7 @@ def _values(settings: Any) -> dict[str, Any]:
 
 def _digest_rows(rows: Rows) -> str:
     """Of the content, since Parquet's bytes change with the library's version."""
-    frame = rows.unlabelled().frame
+    frame = rows.unlabelled().frame.drop(columns="leave_out", errors="ignore")  # no model reads it
     hashed = hashlib.sha256(repr(list(frame.columns)).encode())
     hashed.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
     hashed.update(b"" if rows.y is None else rows.y.tobytes())

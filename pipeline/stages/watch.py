@@ -16,6 +16,7 @@ from pipeline import imports
 from pipeline.errors import UserError
 from pipeline.files import digest, digest_file, read_json, replacing_folder, write_json
 from pipeline.jobs.code import entry_modules
+from pipeline.models import MODELS
 from pipeline.params import Params, is_stacked
 from pipeline.paths import CUSTOM_FEATURES, CUSTOM_METRICS, ROOT, WATCHED, WORK
 from pipeline.settings.files import data_files, named_files
@@ -36,6 +37,8 @@ def run(params: Params) -> None:
             outside = [f for f in data_files(competition) if not f.resolve().is_relative_to(source)]
             for stage, files in code.items():
                 read = files + outside * (stage != "features")
+                if stage == "report" and competition.validation.leave_out:  # it fits models again
+                    read += _code([MODELS[r.model].module for r in params.runs_of(name).values()])
                 write_json(folder / f"{stage}@{name}.json", {"files": digests.of(read)})
         for name, entry in params.runs.items():
             modules = ["pipeline.stages.train", f"pipeline.runners.{entry.runner}"]
