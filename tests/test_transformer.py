@@ -292,7 +292,7 @@ WORDS = st.sampled_from(
     ["good", "naïve", "e\u0301te", "x\U0001f600y", "\U0001d400b", "日本", "a\ufeffb"]
 )
 GAPS = st.sampled_from([" ", "\r\n", " \ufeff ", "\n\n", " \u0301 "])
-SUBWORDS = {kind: Subwords(tiny_tokenizer(kind)) for kind in ("bert", "roberta")}
+SUBWORDS = {kind: Subwords(tiny_tokenizer(kind)) for kind in ("bert", "roberta", "modernbert")}
 
 
 @pytest.mark.parametrize("kind", SUBWORDS)

@@ -13,17 +13,19 @@ SAMPLES = ROOT / "samples"
 
 
 def tiny_tokenizer(kind):
-    """WordPiece as BERT has it, or byte-level BPE as RoBERTa has it."""
+    """WordPiece as BERT has it, or byte-level BPE as RoBERTa and ModernBERT have it."""
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
 
     special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
     if kind in ("roberta", "modernbert"):
         pieces = special + sorted(pre_tokenizers.ByteLevel.alphabet())
-        backend = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, []))
+        merges = [("Ġ", "g"), ("Ġ", "b")] if kind == "modernbert" else []  # "Ġ" is a space
+        pieces += map("".join, merges)
+        backend = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, merges))
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
         backend.post_processor = processors.RobertaProcessing(
-            ("[SEP]", 2), ("[CLS]", 0), add_prefix_space=False
+            ("[SEP]", 2), ("[CLS]", 0), trim_offsets=kind == "roberta", add_prefix_space=False
         )
     else:
         letters = string.ascii_lowercase + string.digits
@@ -64,6 +66,47 @@ def tiny_encoder(folder, kind="bert"):
     torch.manual_seed(0)
     AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def tiny_deberta_v3(folder):
+    """As the real one is published: its tokenizer is `spm.model`, with no `tokenizer.json`."""
+    import sentencepiece
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    folder.mkdir(parents=True, exist_ok=True)
+    special = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
+    with (folder / "spm.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([*moods(200).frame["text"], string.ascii_lowercase]),
+            model_writer=file,
+            vocab_size=60,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            num_threads=1,
+            minloglevel=2,
+            **{f"{name}_id": number for number, name in enumerate(special)},
+            **{f"{name}_piece": piece for name, piece in special.items()},
+        )
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+    config = AutoConfig.for_model(
+        "deberta-v2",
+        vocab_size=64,
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        relative_attention=True,
+        position_buckets=16,
+        norm_rel_ebd="layer_norm",
+        share_att_key=True,
+        pos_att_type="p2c|c2p",
+        position_biased_input=False,
+        type_vocab_size=0,
+    )
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
     return str(folder)
 
 

@@ -60,7 +60,9 @@ class TransformerModel(NeuralModel[Transformer]):
 
     def _open(self, path: Path, pretrained: bool) -> Encoder:
         body = self._load(path, pretrained)
-        self.subwords = Subwords(self.tokenizer)
+        if pretrained:  # saved with the config: a model predicts on the offsets it was trained on
+            body.config.trim_token_offsets = True
+        self.subwords = Subwords(self.tokenizer, getattr(body.config, "trim_token_offsets", False))
         if frozen := self.settings.frozen_layers:
             for name, weight in body.named_parameters():
                 weight.requires_grad_(_height(name, body.config.num_hidden_layers) > frozen)

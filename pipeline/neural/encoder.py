@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pipeline.neural import unpadded
+from pipeline.neural import modernbert, unpadded
 from pipeline.neural.batches import Batch
 from pipeline.neural.device import Device
 from pipeline.rows import Task
@@ -36,6 +36,8 @@ class Encoder(nn.Module):
         )
         if self.unpadded:
             unpadded.adapt(body)
+        if config.model_type == "modernbert":
+            modernbert.adapt(body)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
         if not settings.train_embeddings:
             body.get_input_embeddings().requires_grad_(False)
@@ -74,9 +76,7 @@ class Encoder(nn.Module):
         owner, positions = batch["owner"], batch["positions"]
         mask: Any = (owner[:, :, None] == owner[:, None, :])[:, None]
         if self.body.config.model_type == "modernbert":
-            distance = (positions[:, :, None] - positions[:, None, :]).abs()[:, None]
-            near = distance <= self.body.config.local_attention // 2
-            mask = {"full_attention": mask, "sliding_attention": mask & near}
+            mask = modernbert.masks(self.body, mask, positions)
         lines = self.body(
             **inputs, attention_mask=mask, position_ids=positions + self.first_position
         )

@@ -25,8 +25,22 @@ class Pieces:
     spans: list[Index]  # (tokens, 2) character offsets, where they were asked for
 
 
+def trimmed(spans: Index, text: str) -> Index:
+    """Offsets without the whitespace around a token, unless it holds nothing else.
+
+    ModernBERT's and SentencePiece's tokens begin at the space before a word. That space lies
+    outside a span that starts with the word, and belongs to the sentence before.
+    """
+    visible = np.flatnonzero(~np.strings.isspace(np.frombuffer(text.encode("utf-32-le"), "<U1")))
+    first, end = np.searchsorted(visible, spans.T)
+    words, spans = first < end, spans.copy()
+    spans[words] = np.column_stack([visible[first[words]], visible[end[words] - 1] + 1])
+    return spans
+
+
 class Subwords:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Any, trim: bool = True) -> None:
+        self.trim = trim
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.cls_id: int | None = tokenizer.cls_token_id
         self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -43,6 +57,8 @@ class Subwords:
                 ids.append(np.array(encoding.ids, np.int32))
                 if with_spans:
                     spans.append(np.array(encoding.offsets, np.int64).reshape(-1, 2))
+        if with_spans and self.trim:
+            spans = list(map(trimmed, spans, texts))
         return Pieces(codes, texts, ids, spans)
 
     def template(self, texts: int) -> list[tuple[int | list[int], int]]:
