@@ -57,9 +57,16 @@ def settings(jobs: list[Job]) -> pd.DataFrame | None:
     return pd.Series(asdict(jobs[0].run.settings), name=jobs[0].name).to_frame() if jobs else None
 
 
+def finished(jobs: list[Job]) -> list[Job]:
+    """A Kaggle session that runs out of time leaves some for the next."""
+    return [job for job in jobs if job.done]
+
+
 def curves(jobs: list[Job]) -> None:
     from matplotlib import pyplot
 
+    if not (jobs := finished(jobs)):
+        return
     _, axes = pyplot.subplots(figsize=(7, 3))
     axes.set(xlabel="step", ylabel="training loss")
     for job in jobs:
@@ -71,7 +78,7 @@ def curves(jobs: list[Job]) -> None:
 
 def worst_errors(jobs: list[Job]) -> pd.DataFrame | None:
     """The first job's validation rows whose scores lie furthest from their targets."""
-    if not jobs:
+    if not (jobs := finished(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     rows = rows.take(rows.validated_in(jobs[0].fold))

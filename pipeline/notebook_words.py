@@ -8,6 +8,7 @@ import pandas as pd
 from pipeline.files import read_arrays, read_json
 from pipeline.jobs.job import Job
 from pipeline.neural.word_examples import WordExamples
+from pipeline.notebook import finished
 from pipeline.rows import Prepared
 
 
@@ -29,7 +30,7 @@ def attention(jobs: list[Job]) -> object:
     """A few training texts, each word shaded by its weight."""
     from IPython.display import HTML
 
-    paragraphs = []
+    paragraphs, jobs = [], finished(jobs)
     for shown in read_json(jobs[0].about_file)["notes"].get("attention", []) if jobs else []:
         top = max(shown["weights"])
         words = (
@@ -44,7 +45,7 @@ def attention(jobs: list[Job]) -> object:
 
 def confusion(jobs: list[Job]) -> pd.DataFrame | None:
     """The first job's validation rows by true and likeliest class, before any tuned decision."""
-    if not jobs:
+    if not (jobs := finished(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     if rows.task.kind not in ("binary", "multiclass"):

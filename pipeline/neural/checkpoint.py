@@ -30,13 +30,15 @@ def save(path: Path, step: Step, state: State) -> None:
     sections = {
         "weights": weights_of(step.learner),
         "best": state.final_weights,
-        "loop": {"random": torch.get_rng_state(), "loss": step.loss},
+        "loop": {"totals": step.totals},
+        "random": step.learner.device.random_state(),
         **step.optimizer.state_dict()["state"],
     }
     tensors = {f"{s}/{name}": v for s, section in sections.items() for name, v in section.items()}
     facts = [state.steps, state.history, state.epoch_scores, step.scaler.state_dict()]
+    about = {"device": step.setup, "precision": step.learner.device.precision}
     with replacing(path) as draft:
-        save_file(tensors, draft, {"facts": json.dumps(facts), "device": str(step)})
+        save_file(tensors, draft, {"facts": json.dumps(facts), **about})
 
 
 def restore(path: Path, step: Step) -> State:
@@ -44,9 +46,11 @@ def restore(path: Path, step: Step) -> State:
         return State()
     with safe_open(path, "pt") as file:
         about = file.metadata()
-    if about["device"] != str(step):  # its batches and loss scale would be other ones
+    if about["device"] != step.setup:  # its batches and loss scale would be other ones
         print(f"  starting afresh, as the checkpoint is from {about['device']}", flush=True)
         return State()
+    if about["precision"] != step.learner.device.precision:
+        step.use_fp32()
     steps, history, epoch_scores, scaler = json.loads(about["facts"])
     sections: dict[str, dict[str, Tensor]] = {}
     for key, tensor in load_file(path).items():
@@ -56,7 +60,7 @@ def restore(path: Path, step: Step) -> State:
     moments = {int(name): section for name, section in sections.items() if name.isdigit()}
     step.optimizer.load_state_dict({**step.optimizer.state_dict(), "state": moments})
     step.scaler.load_state_dict(scaler)
-    step.loss.copy_(sections["loop"]["loss"])
-    torch.set_rng_state(sections["loop"]["random"])
+    step.totals.copy_(sections["loop"]["totals"])
+    step.learner.device.set_random_state(sections["random"])
     print(f"  going on from the checkpoint at step {steps}", flush=True)
     return State(steps, history, epoch_scores, sections.get("best", {}))

@@ -1,12 +1,55 @@
-"""Where a network runs, in what precision, and replaying work as a CUDA graph."""
+"""Where a network runs, and in what precision."""
 
 import gc
-from collections.abc import Callable
+import os
+import shutil
+import subprocess
 from dataclasses import dataclass
 
 import torch
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def first_line(error: BaseException) -> str:
+    """A CUDA error goes on with several lines of general advice."""
+    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
+
+
+def _gpu_fault() -> str | None:
+    """Why torch cannot compute on a GPU, or None if it can."""
+    if not torch.cuda.is_available():
+        if not torch.backends.cuda.is_built():
+            return "it is a build without CUDA"
+        return f"it is built for CUDA {torch.version.cuda}, which may need a newer driver"
+    try:  # a card too old for this build counts as available, and fails at its first kernel
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        return first_line(error)
+    return None
+
+
+def _installed_gpus() -> list[str]:
+    """The driver's own list, unless the user has hidden the GPUs."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return []
+    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    listed = subprocess.run(command, capture_output=True, text=True)
+    return [] if listed.returncode else listed.stdout.strip().splitlines()
+
+
+def description() -> str:
+    """The device that networks run on here, and why it is not a GPU if there is one."""
+    if (fault := _gpu_fault()) is None:
+        return f"GPU ({torch.cuda.get_device_name()})"
+    if installed := _installed_gpus():
+        return (
+            f"CPU. This machine has a GPU ({installed[0]}), but torch {torch.__version__} cannot "
+            f"use it: {fault}. Install a build that suits it, from pytorch.org/get-started"
+        )
+    if torch.backends.mps.is_available():
+        return "CPU. This machine has an Apple GPU, but Foldwise trains only on CUDA GPUs"
+    return "CPU"
 
 
 @dataclass(frozen=True)
@@ -17,7 +60,7 @@ class Device:
     @classmethod
     def choose(cls, precision: str, cpu_bf16: bool = True) -> "Device":
         """`cpu_bf16` lets `auto` mean bf16 on a CPU that has instructions for it."""
-        if not torch.cuda.is_available():
+        if _gpu_fault():
             native = "bf16" if cpu_bf16 and torch.cpu._is_avx512_bf16_supported() else "fp32"
             return cls("cpu", native if precision == "auto" else precision)
         # A T4 claims to support bf16, but emulates it slowly: go by compute capability.
@@ -40,33 +83,12 @@ class Device:
         # Cached casts of the weights would go stale inside a graph.
         return torch.autocast(self.kind, dtype, enabled=half, cache_enabled=False)
 
+    def random_state(self) -> dict[str, torch.Tensor]:
+        """Of each generator in use. Dropout on a GPU draws from the GPU's own."""
+        on_gpu = {"cuda": torch.cuda.get_rng_state()} if self.gpu else {}
+        return {"cpu": torch.get_rng_state(), **on_gpu}
 
-class Graphed:
-    """A function of fixed tensors, run as one CUDA graph from its fourth call on.
-
-    The first calls do real work on a side stream, so that lazy state exists before capture.
-    """
-
-    WARM_UP_CALLS = 3
-
-    def __init__(self, function: Callable[[], None]) -> None:
-        self.function = function
-        self.calls = 0
-        self.stream = torch.cuda.Stream()
-        self.graph: torch.cuda.CUDAGraph | None = None
-
-    def __call__(self) -> None:
-        self.calls += 1
-        if self.calls <= self.WARM_UP_CALLS:
-            self.stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.stream):
-                self.function()
-            torch.cuda.current_stream().wait_stream(self.stream)
-            return
-        if self.graph is None:
-            gc.collect()  # an old graph that is freed during a capture would spoil it
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self.stream):
-                self.function()  # recorded, not run
-            self.graph = graph
-        self.graph.replay()
+    def set_random_state(self, state: dict[str, torch.Tensor]) -> None:
+        torch.set_rng_state(state["cpu"])
+        if self.gpu:
+            torch.cuda.set_rng_state(state["cuda"])

@@ -10,14 +10,16 @@ import numpy as np
 import torch
 
 from pipeline.errors import UserError
+from pipeline.jobs import deadline
 from pipeline.neural import checkpoint
 from pipeline.neural.batches import Examples, scoring_batches
-from pipeline.neural.step import Learner, Step
+from pipeline.neural.step import LOSS_SCALE, Learner, Step
 from pipeline.progress import Progress
 from pipeline.rows import Index, Scores
 from pipeline.settings.neural import Training
 
 CURVE_POINTS = 50
+SCALE_STEPS = 20  # between looks at the loss scale, at most
 SNAPSHOTS = 8  # of the weights, under `average`
 # Tokens in a scoring batch: on a CPU few enough to stay in its cache, on a GPU enough to fill it.
 SCORING_TOKENS = {"cpu": 2048, "cuda": 32768}
@@ -29,6 +31,29 @@ def rate(settings: Training, step: int, steps: int) -> float:
     if step < rise:
         return (step + 1) / rise
     return 1.0 if settings.schedule == "constant" else (steps - step) / (steps - rise)
+
+
+def _record_loss(step: Step, state: checkpoint.State) -> None:
+    """The mean since the last point of the curve, without steps that the fp16 scaler skipped."""
+    total, count = step.totals.tolist()
+    step.totals.zero_()
+    if not math.isfinite(total):
+        advice = "" if step.learner.device.precision == "fp32" else ", or set `precision: fp32`"
+        raise UserError(
+            f"training diverged by step {state.steps} (loss {total}): lower `learning_rate`{advice}"
+        )
+    if count:
+        state.history.append({"step": state.steps, "loss": round(total / count, 5)})
+
+
+def _leave_fp16_if_it_keeps_overflowing(step: Step, steps: int) -> None:
+    """Each skipped step halves the loss scale. That cannot cure activations that overflow, and
+    the scale would sink until all gradients round to zero. A short run can spare fewer steps.
+    """
+    halvings = min(8, max(2, steps // 10))
+    if step.scaler.is_enabled() and step.scaler.get_scale() <= LOSS_SCALE / 2**halvings:
+        print("  fp16 keeps overflowing: going on in fp32", flush=True)
+        step.use_fp32()
 
 
 def train(
@@ -47,19 +72,15 @@ def train(
     shares = 1 - np.linspace(0, settings.average, SNAPSHOTS if settings.average else 0)
     snapshots = np.unique(np.ceil(shares * len(batches))).tolist()
     saved_at = time.monotonic()
+    print(f"  training on {step}", flush=True)
     learner.train()
     for batch in batches[state.steps :]:
         step(examples, batch, rate(settings, state.steps, len(batches)))
         state.steps += 1
         if state.steps % interval == 0:  # reading the loss waits for the GPU, so not every step
-            loss = step.loss.item() / interval
-            step.loss.zero_()
-            if not math.isfinite(loss):
-                raise UserError(
-                    f"training diverged by step {state.steps} (loss {loss}): "
-                    "lower `learning_rate`, or set `precision: fp32`"
-                )
-            state.history.append({"step": state.steps, "loss": round(loss, 5)})
+            _record_loss(step, state)
+        if state.steps % min(interval, SCALE_STEPS) == 0:
+            _leave_fp16_if_it_keeps_overflowing(step, len(batches))
         progress.show(state.steps, "".join(f", loss {h['loss']:.3f}" for h in state.history[-1:]))
         if judge and state.steps in epoch_ends:
             state.epoch_scores.append(judge())
@@ -71,9 +92,14 @@ def train(
             for name, now in checkpoint.weights_of(learner).items():
                 mean = state.final_weights.setdefault(name, now)
                 mean += share * (now - mean).nan_to_num() if now.is_floating_point() else 0
-        if time.monotonic() - saved_at >= settings.checkpoint_seconds:
+        stopping = deadline.passed()
+        if stopping or time.monotonic() - saved_at >= settings.checkpoint_seconds:
             checkpoint.save(saved, step, state)
             saved_at = time.monotonic()
+        if stopping:
+            raise deadline.OutOfTime(
+                f"stopped at step {state.steps} of {len(batches)}, with a checkpoint"
+            )
     if state.final_weights:
         learner.load_state_dict(state.final_weights)
     return state
@@ -85,12 +111,26 @@ def score(learner: Learner, examples: Examples, tokens: int | None = None) -> Sc
     tokens = tokens or SCORING_TOKENS[learner.device.kind]
     batches = list(scoring_batches(examples.lengths, tokens))
     progress = Progress("scoring batch", len(batches))
-    outputs = []
+    outputs, finite = [], []
+
+    def predict(index: Index, fp32: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+        """Predictions, and whose logits are finite: a sigmoid would hide an infinite one."""
+        if deadline.passed():
+            raise deadline.OutOfTime("stopped while predicting")
+        batch = learner.tensors(examples.batch(index))
+        logits = learner(batch, fp32=True) if fp32 else learner(batch)
+        return learner.objective.scores(logits, batch), logits.flatten(1).isfinite().all(1)
+
     try:
         for index in batches:
-            batch = learner.tensors(examples.batch(index))
-            outputs.append(learner.objective.scores(learner(batch), batch))
+            predictions, sound = predict(index)
+            outputs.append(predictions)
+            finite.append(sound)
             progress.show(len(outputs))
+        if learner.device.precision == "fp16":  # afterwards, since each look waits for the GPU
+            for index, predictions, sound in zip(batches, outputs, finite, strict=True):
+                if not sound.all():
+                    predictions[~sound] = predict(index, fp32=True)[0][~sound]
     except torch.OutOfMemoryError:
         if tokens <= examples.lengths.max():
             raise

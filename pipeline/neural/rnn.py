@@ -65,7 +65,9 @@ class BiRNN(nn.Module):
         ahead = inputs.transpose(0, 1).flatten(0, 1)
         both = torch.stack([ahead, ahead.index_select(0, flip)]).view(2, steps, rows, -1)
         first = inputs.new_zeros(rows, 2 * self.hidden) if start is None else start
-        with torch.autocast("cpu", enabled=False):  # a CPU's recurrent kernels want float32
+        # A CPU's recurrent kernels want float32. CUDA's autocast would run them in fp16 even under
+        # bf16, where no loss scale keeps their gradients from rounding to zero.
+        with torch.autocast(inputs.device.type, enabled=False):
             forward, backward = self._read(both.float(), torch.stack(first.chunk(2, 1)).float())
         backward = backward.flatten(0, 1).index_select(0, flip).view_as(forward)
         return Encoded(torch.cat([forward.transpose(0, 1), backward.transpose(0, 1)], 2), lengths)

@@ -8,11 +8,14 @@ import torch
 from torch import nn
 
 from pipeline.neural.batches import Arrays, Batch, Examples
-from pipeline.neural.device import Device, Graphed
+from pipeline.neural.device import Device
+from pipeline.neural.graphs import Graphed, Tensors
 from pipeline.neural.objective import Objective
 from pipeline.neural.packing import Packing
 from pipeline.rows import Index
 from pipeline.settings.neural import Training
+
+LOSS_SCALE = 2.0**12  # at the start of fp16 training
 
 
 class Learner(nn.Module):
@@ -27,8 +30,8 @@ class Learner(nn.Module):
         kind = self.device.kind
         return {k: torch.from_numpy(v).to(kind, non_blocking=True) for k, v in arrays.items()}
 
-    def forward(self, batch: Batch) -> torch.Tensor:
-        with self.device.autocast():
+    def forward(self, batch: Batch, fp32: bool = False) -> torch.Tensor:
+        with (replace(self.device, precision="fp32") if fp32 else self.device).autocast():
             return self.network(batch).float()
 
 
@@ -67,8 +70,11 @@ class Step:
         for weight in self.weights:  # now, so that a lack of memory shows where it can be handled
             moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
             self.optimizer.state[weight] = {"step": weight.new_zeros(()), **moments}
-        self.scaler = torch.amp.GradScaler(device.kind, 2.0**12, enabled=device.precision == "fp16")
-        self.loss = torch.zeros((), device=device.kind)  # summed over steps; the loop resets it
+        self.scaler = self._new_scaler()
+        self.setup = str(self)  # before any fall back to fp32
+        # The sum of the steps' losses and the number of those steps, until the loop resets them.
+        self.totals = torch.zeros(2, device=device.kind)
+        self._loss = torch.zeros((), device=device.kind)
         self._size = torch.ones((), device=device.kind)
         self._pieces = 1
         self._start_over()
@@ -79,13 +85,53 @@ class Step:
             f"{device.kind}, {device.precision}, {'fixed shape' if self.packing else 'free shape'}"
         )
 
+    def _new_scaler(self) -> torch.amp.GradScaler:
+        device = self.learner.device
+        return torch.amp.GradScaler(device.kind, LOSS_SCALE, enabled=device.precision == "fp16")
+
+    def use_fp32(self) -> None:
+        self.learner.device = replace(self.learner.device, precision="fp32")
+        self.scaler = self._new_scaler()
+        self._start_over()
+        self.learner.device.release()
+
     def _start_over(self) -> None:
         self._fixed: Batch = {}
         self._learn_fixed: Callable[[], None] = lambda: self._learn(self._fixed)
         self._update: Callable[[], None] = self._apply
         self.optimizer.zero_grad()
+        self._loss.zero_()
         if self.graphs:
-            self._learn_fixed, self._update = Graphed(self._learn_fixed), Graphed(self._apply)
+            device, give_up = self.learner.device, self._without_graphs
+            self._learn_fixed = Graphed(self._learn_fixed, self._learned, device, give_up)
+            self._update = Graphed(self._apply, self._updated, device, give_up)
+
+    def _learned(self) -> Tensors:
+        """What `_learn` writes to."""
+        gradients = [weight.grad for weight in self.weights if weight.grad is not None]
+        return {"loss": [self._loss], "gradients": gradients}
+
+    def _updated(self) -> Tensors:
+        """What `_apply` writes to."""
+        states = [self.optimizer.state[weight] for weight in self.weights]
+        scaler = self.scaler
+        scaling = [scaler._scale, scaler._growth_tracker] if scaler.is_enabled() else []
+        return {
+            "weights": list(self.weights),
+            "gradients": self._learned()["gradients"],
+            "loss scale": [tensor for tensor in scaling if tensor is not None],
+            **{f"AdamW {name}": [state[name] for state in states] for name in states[0]},
+        }
+
+    def _without_graphs(self, reason: str) -> None:
+        print(f"  going on without CUDA graphs, which is only slower: {reason}", flush=True)
+        self.graphs = False
+        self._learn_fixed, self._update = lambda: self._learn(self._fixed), self._apply
+        # An update that broke off leaves the scaler believing that it has unscaled already.
+        state, self.scaler = self.scaler.state_dict(), self._new_scaler()
+        self.scaler.load_state_dict(state)
+        self.scaler.scale(self._loss)  # which makes its tensors
+        self.learner.device.release()
 
     def __call__(self, examples: Examples, index: Index, rate: float) -> None:
         self._size.fill_(len(index))
@@ -95,6 +141,10 @@ class Step:
         for group, peak in zip(self.optimizer.param_groups, self.peak_rates, strict=True):
             group["lr"].fill_(peak * rate)
         self._update()
+        # The scaler skips a step that overflowed. Without one, such a loss has spoilt the weights.
+        counts = self._loss.isfinite() | (not self.scaler.is_enabled())
+        self.totals += torch.stack([self._loss.where(counts, 0), counts.float()])
+        self._loss.zero_()
 
     def _gradients(self, examples: Examples, index: Index) -> bool:
         """False if memory ran out; the next attempt then takes half as much at a time."""
@@ -123,7 +173,7 @@ class Step:
         losses = self.learner.objective.losses(self.learner(batch), batch)
         loss = (losses * batch.get("real", 1.0)).sum() / self._size
         self.scaler.scale(loss).backward()
-        self.loss.add_(loss.detach())
+        self._loss.add_(loss.detach())
 
     def _apply(self) -> None:
         self.scaler.unscale_(self.optimizer)
