@@ -5,11 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from pipeline.competitions.table import Table, flags, folded, is_unnamed, to_numbers
+from pipeline.competitions.table import (
+    Table,
+    decimal_mark,
+    flags,
+    folded,
+    is_unnamed,
+    to_numbers,
+    with_points,
+)
 
 SAMPLE = 2000  # cells that are looked at closely
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+REPEATS = 0.3  # the share of rows that must repeat a value, for a column to group them
 SURE = 0.01  # a guess that would be wrong more often than this is not made
 
 
@@ -35,6 +45,16 @@ def first_number(cells: pd.Series) -> int | None:
         return None
     counted = np.arange(len(cells)) + float(cells.iloc[0])
     return int(cells.iloc[0]) if (to_numbers(cells) == counted).all() else None
+
+
+def quantities(cells: pd.Series) -> NDArray[np.float64] | None:
+    """A column of numbers or ISO dates as numbers, with NaN for its few other cells."""
+    values = to_numbers(with_points(cells, decimal_mark(cells) or "."))
+    if (dated := flags(cells.str.match(r"\d{4}-\d\d-\d\d"))).any():
+        dates = pd.to_datetime(cells[dated], errors="coerce", format="ISO8601", utc=True)
+        values[dated] = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    values[~(np.abs(values) < 1e100)] = np.nan
+    return values if np.isfinite(values).sum() > 0.7 * flags(cells != "").sum() else None
 
 
 @dataclass(frozen=True)
@@ -67,14 +87,30 @@ class Look:
         return self.filled > 0.8 and length >= min(4, max(1.5, 0.4 * main.prose))
 
 
+def repeating(cells: pd.Series) -> float:
+    """The share of rows whose value is in another row too."""
+    return float(np.mean(flags(cells.duplicated(keep=False)) & flags(cells != "")))
+
+
+def could_group(table: Table, name: str) -> bool:
+    """Whether values repeat and name things, as authors and prompts do and measurements do not."""
+    cells = table.stripped(name)
+    if is_unnamed(name) or repeating(cells) < REPEATS or cells[cells != ""].nunique() < 2:
+        return False
+    values = quantities(cells.iloc[:: max(1, len(cells) // SAMPLE)])
+    if values is None or named_like_id(name):
+        return True
+    return not np.nansum(values % 1) and cells.nunique() >= 20
+
+
 def splits(train: Table, test: Table, name: str) -> bool:
     """Whether the values repeat in train, and yet the test rows have none of them.
 
     If rows were split at random, a test value would be known as often as a training value repeats.
     """
     known, new = (cells[cells != ""] for cells in (train.stripped(name), test.stripped(name)))
-    repeats = flags(known.duplicated(keep=False)).sum() / len(train)
-    if repeats < 0.3 or known.nunique() < 2 or known.isin(new).any():
+    repeats = repeating(train.stripped(name))
+    if repeats < REPEATS or known.nunique() < 2 or known.isin(new).any():
         return False
     return bool((1 - repeats * len(train) / len(known)) ** new.nunique() < SURE)
 
@@ -85,11 +121,13 @@ def mirrors(table: Table, name: str, other: str) -> bool:
     return bool(pairs[name].is_unique and pairs[other].is_unique and len(pairs) < len(table) / 2)
 
 
-def why_no_feature(train: Table, test: Table, name: str) -> str | None:
+def why_no_feature(train: Table, test: Table, name: str, dummy: bool) -> str | None:
     look = Look.of(train, name)
     if is_unnamed(name) or not look.filled:
         return "no name or no values"
-    if (test.stripped(name) == "").all() and (1 - look.filled) ** len(test) < SURE:
+    # A dummy file is no random sample. It shows only which columns the hidden rows have at all.
+    chance = (1 - look.filled) ** min(len(test), 1 if dummy else len(test))
+    if (test.stripped(name) == "").all() and chance < SURE:
         return "empty in the test file"
     if look.varied > 0.7 and (named_like_id(name) or (look.wordy and look.words < 1.1)):
         return "like an id"
