@@ -8,11 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.competitions.near_copies import near_copy_codes
 from pipeline.competitions.table import Table, flags, strings, to_numbers
 from pipeline.rows import Index
 from pipeline.settings.competition import Validation
 
 UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
+LEAVE_OUT = "leave_out"  # the training rows' column with the values of `validation.leave_out`
 STOCK_PHRASE = 30  # characters, at most, of a text that unrelated writers may both have written
 
 
@@ -21,20 +23,25 @@ def value_codes(cells: pd.Series) -> Index:
     return np.where(flags(cells == ""), -1, pd.factorize(cells)[0])
 
 
-def text_codes(texts: pd.Series) -> Index:
+def text_codes(texts: pd.Series, near_copies: bool = False) -> Index:
     """Texts that differ only in case and spacing are the same text to most models."""
     codes, distinct = pd.factorize(texts)
     plain = pa.array(strings(distinct).str.lower().str.strip(), pa.large_string())
     plain = pc.binary_join(pc.utf8_split_whitespace(plain), pa.scalar(" ", pa.large_string()))
-    return value_codes(strings(pd.arrays.ArrowStringArray(plain)))[codes]
+    cells = strings(pd.arrays.ArrowStringArray(plain))
+    same = value_codes(cells)
+    if near_copies and (same >= 0).any():
+        _, first, inverse = np.unique(same[same >= 0], return_index=True, return_inverse=True)
+        same[same >= 0] = near_copy_codes(cells[same >= 0].iloc[first])[inverse]
+    return same[codes]
 
 
-def duplicate_codes(frame: pd.DataFrame) -> Index:
+def duplicate_codes(frame: pd.DataFrame, near_copies: bool = False) -> Index:
     """A number shared by rows with the same text, or the same pair in either order."""
     if "text2" not in frame:
-        return text_codes(frame["text"])
+        return text_codes(frame["text"], near_copies)
     both = pd.concat([frame["text"], frame["text2"].astype(frame["text"].dtype)])
-    low, high = np.sort(text_codes(both).reshape(2, -1), axis=0)
+    low, high = np.sort(text_codes(both, near_copies).reshape(2, -1), axis=0)
     return np.where(high < 0, -1, pd.factorize(high * (len(both) + 1) + low)[0])
 
 
@@ -56,13 +63,13 @@ def linked(keys: Sequence[Index]) -> Index:
     return components(np.tile(rows, len(keys)), np.concatenate(firsts), len(rows))
 
 
-def by_value(frame: pd.DataFrame, values: Index) -> Index:
+def by_value(frame: pd.DataFrame, values: Index, near_copies: bool) -> Index:
     """Group numbers for rows with the same value or the same text.
 
     Phrases such as "thanks" can chain most values into one group, which leaves no level folds.
     Test rows will repeat those phrases too, so then they link nothing.
     """
-    texts = duplicate_codes(frame)
+    texts = duplicate_codes(frame, near_copies)
     found = linked([texts, values])
     if np.bincount(found).max() <= len(found) / 3:
         return found
@@ -85,11 +92,17 @@ def own_folds(table: Table, column: str | None) -> Index:
 
 def assigned(frame: pd.DataFrame, tables: Sequence[Table], validation: Validation) -> pd.DataFrame:
     """`frame` with `group` and `fold`. Its rows are those of the training table, then the extra."""
-    if by := validation.group:
-        cells = [t.stripped(by) if t.find(by) else strings([""] * len(t)) for t in tables]
-        group = by_value(frame, value_codes(pd.concat(cells)))
+
+    def cells(name: str) -> pd.Series:
+        each = [t.stripped(name) if t.find(name) else strings([""] * len(t)) for t in tables]
+        return pd.concat(each, ignore_index=True)
+
+    if validation.group:
+        group = by_value(frame, value_codes(cells(validation.group)), validation.near_copies)
     else:
-        group = linked([duplicate_codes(frame)])
+        group = linked([duplicate_codes(frame, validation.near_copies)])
+    if validation.leave_out:
+        frame = frame.assign(**{LEAVE_OUT: cells(tables[0].named(validation.leave_out)).array})
     fold = np.full(len(frame), -1)
     fold[: len(tables[0])] = own_folds(tables[0], validation.column)
     return frame.assign(group=group, fold=fold)

@@ -42,10 +42,12 @@ class Outcome:
     def explained(self) -> float:
         return 1 - float(self.errors.mean())
 
-    def beats(self, other: "Outcome") -> bool:
-        """Whether it is better on the same rows, by more than noise."""
+    def beats(self, other: "Outcome", groups: Index | None = None) -> bool:
+        """Whether it is better on the same rows by more than the noise of rows, or of `groups`."""
         gains = other.errors - self.errors
-        return bool(gains.mean() > max(MARGIN, SIGMAS * gains.std() / np.sqrt(len(gains))))
+        deviations = gains - gains.mean()
+        sums = deviations if groups is None else np.bincount(groups, deviations)
+        return bool(gains.mean() > max(MARGIN, SIGMAS * np.linalg.norm(sums) / len(gains)))
 
 
 class Trial:
@@ -148,7 +150,7 @@ def _sample(groups: Index) -> Index:
     groups = _renumbered(groups)
     codes = pd.Series(groups[rows])
     count = groups.max() + 1
-    rows = rows[codes.groupby(codes).cumcount() < max(40, ROWS // count)]
+    rows = rows[codes.groupby(codes).cumcount() < max(20, ROWS // count)]
     first = np.argsort(rng.permutation(count)[groups[rows]], kind="stable")[:ROWS]
     return rows[rng.permutation(first)]
 

@@ -1,14 +1,12 @@
 """The three questions that `add` puts to the quick trial."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
-
-import pandas as pd
 
 from pipeline.competitions.trial import Outcome, Trial
 
 GIVEN_AWAY = 0.85  # skill without the text
+LARGE_FALL = 0.1  # in R²
 
 
 def best_text(trial: Trial, candidates: Sequence[str], usual: Sequence[str]) -> list[str]:
@@ -33,29 +31,20 @@ def best_text(trial: Trial, candidates: Sequence[str], usual: Sequence[str]) -> 
     return [name for name in candidates if name in best]
 
 
-@dataclass(frozen=True)
-class Grouping:
-    shared: Outcome  # with the column's values on both sides of a split
-    apart: Outcome
-
-    @property
-    def matters(self) -> bool:
-        # Holding out large groups also shifts each fold's mean, which matters only to a model that
-        # had learnt something.
-        return self.shared.beats(self.apart) and self.shared.explained > 0
-
-    @property
-    def loss(self) -> float:
-        return self.apart.errors.mean() - self.shared.errors.mean()
-
-
-def grouping(trial: Trial, name: str, text: Sequence[str], side: Sequence[str]) -> Grouping:
-    """What becomes of the score when rows with the same value of a column share a fold."""
+def new_values(
+    trial: Trial, name: str, text: Sequence[str], side: Sequence[str]
+) -> tuple[float, float] | None:
+    """R² on known and on new values of a column, if it falls by more than noise."""
     blocks = [*map(trial.text, text), *map(trial.side, side)]
     if len(text) == 2:
         blocks.append(trial.overlap(*text))
-    copies = pd.MultiIndex.from_arrays([trial.codes(n) for n in text]).factorize()[0]
-    return Grouping(trial.run(blocks, copies), trial.run(blocks, trial.codes(name)))
+    groups = trial.codes(name)
+    known, new = trial.run(blocks), trial.run(blocks, groups)
+    # A small fall may come from a few odd groups, so its noise is that of groups and not of rows.
+    large = known.explained - new.explained > LARGE_FALL
+    if known.explained > 0 and known.beats(new, None if large or groups.max() < 10 else groups):
+        return known.explained, new.explained
+    return None
 
 
 def giveaways(trial: Trial, names: Sequence[str]) -> Iterator[list[str]]:
