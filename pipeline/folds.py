@@ -59,7 +59,7 @@ def split(rows: Rows, validation: Validation) -> Split:
     frame = frame.drop(columns="tied", errors="ignore")
     rows = replace(rows, frame=frame.assign(group=pd.factorize(group)[0], fold=fold, barred=barred))
     if validation.subsample and validation.subsample < len(rows):
-        order = np.lexsort((rng.random(len(rows)), _rarest(_strata(rows)), fold))
+        order = np.lexsort((rng.random(len(rows)), stratum_of(rows), fold))
         rows = rows.take(np.sort(_evenly(order, validation.subsample, rng)))
     for k in folds:
         if not (len(rows.validated_in(k)) and len(rows.trained_in(k))):
@@ -84,6 +84,11 @@ def _strata(rows: Rows) -> sparse.csr_array:
     return sparse.hstack(
         [sparse.csr_array(y), sparse.csr_array(~y.any(axis=1, keepdims=True))]
     ).tocsr()
+
+
+def stratum_of(rows: Rows) -> Index:
+    """A number for each row, shared by rows with like labels."""
+    return _rarest(_strata(rows))
 
 
 def _summed(owners: Index, counts: sparse.csr_array) -> sparse.csr_array:

@@ -9,7 +9,7 @@ from pipeline.folds import Split
 from pipeline.rows import Rows
 from pipeline.settings.competition import Competition
 
-GROUPS = {"table": "duplicate texts", "fnc-1": "stories", "propaganda": "articles"}
+GROUPS = {"fnc-1": "stories", "propaganda": "articles"}
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -54,6 +54,7 @@ def summary(
         if data.label_list and data.submit == "label" and len(data.answers) < 2:
             answers = f"labels listed like {data.label_list}"
     rows = (f"{len(rows):,} {part} ({getattr(data, part)})" for part, rows in parts.items())
+    copies = "copies and near copies" if competition.validation.near_copies else "duplicate texts"
     lines = [
         ("layout", data.layout),
         ("task", data.task),
@@ -69,9 +70,10 @@ def summary(
         ("metric", competition.metric),
         (
             "grouping",
-            f"by {_listed([group or GROUPS[data.layout]])}: {frame['group'].nunique():,} groups",
+            f"by {_listed([group or GROUPS.get(data.layout, copies)])}: {frame['group'].nunique():,} groups",
         ),
         ("validation", _folds(competition, split)),
+        ("leave out", _listed(filter(None, [competition.validation.leave_out]))),
         (
             "submission",
             "; ".join(filter(None, [competition.submission, _listed(data.header), answers])),

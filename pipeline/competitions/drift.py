@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pipeline.competitions.guess_columns import SURE, quantities
+from pipeline.competitions.guess_columns import SURE, Look, quantities
 from pipeline.competitions.table import shown
 
 CELLS = 50_000  # of each file, for comparing quantities
@@ -14,14 +14,15 @@ NEW = 0.3  # the share of test rows with unfamiliar values, beyond chance, that 
 APART = 0.5  # the Kolmogorov-Smirnov distance that does
 
 
-def drift(train: pd.Series, test: pd.Series, prose: bool = False) -> str | None:
+def drift(train: pd.Series, test: pd.Series) -> str | None:
     """Why what a model learns from the column would not hold for the test rows, if it would not.
 
     Known categories in other proportions are no drift: each still means what it meant. Nor
-    are new values of `prose`, whose words carry over.
+    are new values of prose, whose words carry over.
     """
     if not len(test):
         return None
+    prose = Look.of_cells(train).prose >= 2
     known, counts = train.value_counts(), test.value_counts()
 
     def rises(share: float, before: float, by: float) -> bool:

@@ -67,7 +67,11 @@ class Look:
 
     @classmethod
     def of(cls, table: Table, name: str) -> "Look":
-        every = spread(table.stripped(name))
+        return cls.of_cells(table[name])
+
+    @classmethod
+    def of_cells(cls, column: pd.Series) -> "Look":
+        every = [cell.strip() for cell in spread(column)]
         cells = [cell[:2000] for cell in every if cell]
         text = " ".join(cells)
         words = len(text.split()) + len(UNSPACED.findall(text)) / 2

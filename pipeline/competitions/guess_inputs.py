@@ -1,6 +1,5 @@
 """The last of the guesses about inputs: which column groups the rows."""
 
-
 import numpy as np
 
 from pipeline.competitions import guess_columns as columns
@@ -70,7 +69,12 @@ class Inputs(Sides):
         cells = self.train.stripped(name)
         sizes = cells[cells != ""].value_counts()
         unusable = name not in self.inputs or self._unfit.get(name)
-        if unusable and len(sizes) < 20 and not columns.named_like_id(name) and trial.run([trial.side(name)]).skill > 0.5:
+        if (
+            unusable
+            and len(sizes) < 20
+            and not columns.named_like_id(name)
+            and trial.run([trial.side(name)]).skill > 0.5
+        ):
             return None  # a finer or coarser form of the label
         folds = self.validation.get("folds", Validation.folds)
         enough = len(sizes) >= (min(folds, 3) if columns.named_like_id(name) else folds)

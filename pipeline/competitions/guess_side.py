@@ -58,7 +58,7 @@ class Sides(Texts):
             return why
         if self.dummy:
             return None
-        return drift(self.train.stripped(name), self.test.stripped(name), prose)
+        return drift(self.train.stripped(name), self.test.stripped(name))
 
     def side(self, text: list[str]) -> list[str]:
         if "side" in self.given:
@@ -79,5 +79,3 @@ class Sides(Texts):
         if only := [n for n in self.test.columns if n not in taken and not is_unnamed(n)]:
             self.notes.append(f"only in test, so no feature: {shown(', '.join(only))}")
         return side
-
-

@@ -38,6 +38,14 @@ def alarms(e: Evidence, checks: Checks) -> Iterator[str]:
         if len(rare):
             names = ", ".join(_short(e.columns[c]) for c in rare[:5]) + ", …" * (len(rare) > 5)
             yield f"Fewer training rows than folds have the label {names}: expect nothing of it."
+    if checks.dummy:
+        return
+    for name, why in checks.sides.items():
+        if why:
+            yield (
+                f"The side column {_short(name)} differs in the test rows, so CV may flatter: "
+                f"{why.replace('`', chr(39))}. Take it out of `data.side`."
+            )
     if checks.overlap > 0.05 * len(e.test):
         yield (
             f"{checks.overlap / len(e.test):.0%} of the test rows are also training rows. Folds "

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from features.tokens import Tokens
-from pipeline.rows import Rows
+from pipeline.competitions.drift import drift
+from pipeline.competitions.dummy import is_dummy
+from pipeline.competitions.table import strings
+from pipeline.rows import SIDE, Rows
 from pipeline.scoring.definition import Array, truth_of
 from pipeline.scoring.metrics import column_auc
 from pipeline.scoring.sample import at_most
@@ -22,6 +25,8 @@ class Checks:
     conflicts: int  # distinct inputs that have more than one label
     examples: list[str]  # of those
     overlap: int  # test rows that are in train
+    dummy: bool  # whether the test file stands in for hidden rows, so that no check reads it
+    sides: dict[str, str | None]  # for each side column, how its test values drift, if they do
     adversarial: float | None = None  # AUC of telling test texts from training texts
     train_words: tuple[str, ...] = ()  # the words that give them away
     test_words: tuple[str, ...] = ()
@@ -52,13 +57,24 @@ def checks(train: Rows, test: Rows) -> Checks:
         truth = np.array([a if isinstance(a, str) else str(list(a)) for a in truth], object)
     labelled = pd.DataFrame(truth).assign(key=keys[twins]).set_index(twins).drop_duplicates()
     conflicts = labelled[labelled.duplicated("key")].drop_duplicates("key").index
+    overlap = int(np.isin(test_keys, keys).sum())
+    dummy = is_dummy(len(train), len(test), overlap)
     return Checks(
         len(keys) - int(np.count_nonzero(times)),
         len(conflicts),
         train.frame["text"].iloc[conflicts[:3]].tolist(),
-        int(np.isin(test_keys, keys).sum()),
-        *_shift(train.frame["text"], test.frame["text"]),
+        overlap,
+        dummy,
+        {} if dummy else _sides(train, test),
+        *(() if dummy else _shift(train.frame["text"], test.frame["text"])),
     )
+
+
+def _sides(train: Rows, test: Rows) -> dict[str, str | None]:
+    return {
+        column.removeprefix(SIDE): drift(strings(train.frame[column]), strings(test.frame[column]))
+        for column in train.side_columns
+    }
 
 
 def _shuffled(texts: pd.Series) -> pd.Series:

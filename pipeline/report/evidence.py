@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.files import read_arrays
 from pipeline.params import Params
 from pipeline.paths import Paths
+from pipeline.report.checks import Checks, checks
 from pipeline.results import RunResult
 from pipeline.rows import Index, Prepared, Rows, Scores
 from pipeline.scoring.blend import Blend, saved_answers, saved_summary
@@ -34,7 +35,7 @@ class Evidence:
         self.task, self.metric = self.prepared.task, metric_named(self.summary["metric"])
         self.train = self.prepared.rows("train")
         self.test = self.prepared.rows("test").unlabelled()
-        index = validated(self.train, self.prepared.scored)
+        self.validated = index = validated(self.train, self.prepared.scored)
         self.rows: Rows = self.train.take(index)
         units = self.train.units(index)
         scores = {run: self.results[run].scores["train"][units] for run in self.summary["runs"]}
@@ -42,6 +43,10 @@ class Evidence:
         self.answers = as_array(saved_answers(self.paths.blend, "train"))
         self.z = read_arrays(self.paths.blend / "logits.safetensors")["train"].astype(float)
         self.p = probabilities(self.task.kind, self.z)
+
+    @cached_property
+    def checks(self) -> Checks:
+        return checks(self.train, self.test)
 
     @cached_property
     def ranked(self) -> list[str]:
@@ -83,9 +88,17 @@ class Evidence:
         sample = self.sample.take(self.some_rows)
         flat = np.full_like(sample.y, sample.y.mean(0) if len(sample.y) else 0)
         sample = Sample(self.task, {"flat": flat}, sample.words, sample.y, sample.truth)
-        blend = Fitter(sample, np.arange(len(sample.truth)), self.metric, Blending()).fit(["flat"])
+        blend = self.fitted(sample, np.arange(len(sample.truth)), ["flat"])
         answers = as_array(blend.decision(blend.mix(sample.scores), sample))
         return self.metric.measure(sample.truth, answers, self.task)
+
+    def fitted(self, sample: Sample, index: Index, runs: list[str]) -> Blend:
+        return Fitter(sample, index, self.metric, Blending()).fit(runs)
+
+    def can_score(self, index: Index) -> bool:
+        """F1 and AUC say nothing of rows that are all of one class."""
+        one_class = self.task.kind == "binary" and np.ptp(self.sample.truth[index]) == 0
+        return not one_class or self.metric.name in ("accuracy", "log-loss")
 
     def score_on(self, index: Index) -> float:
         return self.metric.measure(self.sample.truth[index], self.answers[index], self.task)

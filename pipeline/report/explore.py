@@ -109,4 +109,8 @@ def data_checks(parts: Parts) -> pd.DataFrame | None:
         "test words in a sample of training texts": found.known_in_test,
         "other training texts' words in that sample": found.known_in_train,
     }
+    lines |= {f"side column {name} in test": why or "alike" for name, why in found.sides.items()}
+    if found.dummy:
+        lines = {title: value for title, value in lines.items() if "repeat" in title}
+        lines["test file"] = "a dummy, so it is not compared with train"
     return pd.Series(lines, name="found").to_frame()

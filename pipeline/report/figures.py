@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from pipeline.paths import Paths
-from pipeline.rows import Prepared
-from pipeline.scoring.blend import saved_answers, saved_summary
+from pipeline.report.evidence import Evidence
+from pipeline.report.left_out import LeftOut
+from pipeline.scoring.blend import saved_answers
 from pipeline.scoring.definition import as_array, truth_of
 from pipeline.scoring.metrics import companions, metric_named
 
 
-def figures(paths: Paths) -> dict[str, Any]:
-    summary, prepared = saved_summary(paths.blend), Prepared(paths.prepared)
+def figures(e: Evidence, left: LeftOut | None) -> dict[str, Any]:
+    summary, prepared, paths = e.summary, e.prepared, e.paths
     low, high = summary["interval"]
     found = {
         "metric": summary["metric"],
@@ -18,10 +18,19 @@ def figures(paths: Paths) -> dict[str, Any]:
         "interval": {"low": low, "high": high},
         **{f"cv-{name}": value for name, value in summary["companions"].items()},
     }
+    if left and left.groups:
+        found["left-out"] = {
+            "column": left.column,
+            "score": left.score,
+            "seen": left.seen,
+            "values": {group.value: group.score for group in left.groups},
+            "runs": ", ".join(left.runs),
+        }
     # The only place where the labels of test or dev rows are read.
     for part in (part for part in prepared.parts if part != "train"):
         rows = prepared.rows(part)
-        if rows.y is not None:
+        copied = part == "test" and e.checks.dummy and e.checks.overlap > len(rows) / 2
+        if rows.y is not None and not copied:
             outcome = truth_of(rows), as_array(saved_answers(paths.blend, part)), rows.task
             score = metric_named(summary["metric"]).measure(*outcome)
             found[part] = {"score": score, **companions(*outcome)}

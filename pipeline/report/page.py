@@ -12,8 +12,8 @@ from pipeline.files import replacing
 from pipeline.progress import duration
 from pipeline.report import advice, curves, highlights, mistakes, runs
 from pipeline.report.charts import Axis
-from pipeline.report.checks import checks
 from pipeline.report.evidence import Evidence
+from pipeline.report.left_out import LeftOut
 from pipeline.report.plots import write_plots
 from pipeline.report.sheets import write_sheet
 from pipeline.report.slices import slices
@@ -22,9 +22,9 @@ from pipeline.scoring.decisions import Labels
 from pipeline.scoring.decoding import Spans
 
 
-def write_report(e: Evidence, figures: dict[str, Any]) -> list[str]:
+def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> list[str]:
     """Write the page, its sheet and the plots. Returns the alarms."""
-    folder, errors, found = e.paths.reports, mistakes.Mistakes(e), checks(e.train, e.test)
+    folder, errors, found = e.paths.reports, mistakes.Mistakes(e), e.checks
     charts, alarms = curves.charts(e), list(advice.alarms(e, found))
     doubtful, confident = errors.doubtful(mistakes.SAVED), errors.confident()
     shown = [case for cases in confident.values() for case in cases]
@@ -40,6 +40,7 @@ def write_report(e: Evidence, figures: dict[str, Any]) -> list[str]:
         **parts,
         e=e,
         figures=figures,
+        left=left,
         submission=Path(os.path.relpath(e.competition.submission, folder)).as_posix(),
         decision=_decision(e),
         alarms=alarms,

@@ -1,16 +1,20 @@
 """The blend's score on parts of the rows: by length, and by side column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from features.pieces import offsets
+from pipeline.folds import stratum_of
 from pipeline.report.evidence import Evidence
-from pipeline.rows import SIDE
+from pipeline.rows import SIDE, Index
+from pipeline.scoring.metrics import column_auc
 
 COLUMNS, VALUES, SHOWN = 6, 100, 6  # side columns; commonest values scored in each; worst shown
 LEAST = 20  # rows in a slice
+DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Slice:
     rows: int
     score: float
     shortfall: float  # how much worse than all rows
-    weak: bool  # by more than chance would explain
+    weak: bool  # by more than chance and its labels would explain
 
 
 def _quantiles(values: pd.Series) -> pd.Series:
@@ -47,23 +51,45 @@ def _cuts(e: Evidence) -> Iterator[tuple[str, pd.Series]]:
         yield column.removeprefix(SIDE), _quantiles(numbers) if numeric else values
 
 
+def _worse_than_like_rows(e: Evidence, index: Index, strata: Index) -> bool:
+    """Whether a slice scores below random rows with the same mix of labels.
+
+    The same model has a lower F1 where positives are few, and a lower correlation where targets
+    vary little. It is also right to answer "no" more readily there, so ranking must suffer too.
+    """
+    rng, order, sizes = np.random.default_rng(0), np.argsort(strata), np.bincount(strata)
+    own = strata[index]
+    like = [order[offsets(sizes)[own] + rng.integers(sizes[own])] for _ in range(DRAWS)]
+
+    def below(measure: Callable[[Index], float]) -> bool:
+        drawn = [measure(rows) for rows in like]
+        return bool(measure(index) < np.mean(drawn) - 3 * np.std(drawn))
+
+    def ranking(rows: Index) -> float:
+        return column_auc(e.sample.truth[rows], e.z[rows, 0])
+
+    if e.task.kind == "binary" and np.ptp(e.sample.truth[index]) and not below(ranking):
+        return False
+    return below(lambda rows: e.metric.sign * e.score_on(rows))
+
+
 def slices(e: Evidence) -> dict[str, list[Slice]]:
     overall, (low, high) = e.score_on(e.some_rows), e.summary["interval"]
-    found = {}
+    found, strata = {}, stratum_of(e.rows)
     for title, values in _cuts(e):
         sizes, each = values.value_counts(), []
         large = values.isin(sizes[sizes >= LEAST].index[:VALUES])
         for value, members in values[large].groupby(values[large], observed=True):
             index = members.index.to_numpy()
-            one_class = e.task.kind == "binary" and np.ptp(e.sample.truth[index]) == 0
-            if one_class and e.metric.name not in ("accuracy", "log-loss"):
-                continue  # F1 and AUC say nothing there
+            if not e.can_score(index):
+                continue
             score = e.score_on(index)
             shortfall = e.metric.sign * (overall - score)
             # Three standard errors, since many slices are looked at.
             chance = 0.75 * (high - low) * np.sqrt(max(len(e.rows) / len(index) - 1, 0))
             rows = round(len(index) * len(e.rows) / len(e.some_rows))
-            each.append(Slice(str(value) or "(empty)", rows, score, shortfall, shortfall > chance))
+            weak = shortfall > chance and _worse_than_like_rows(e, index, strata)
+            each.append(Slice(str(value) or "(empty)", rows, score, shortfall, weak))
         if values.dtype != "category":
             each = sorted(each, key=lambda s: -s.shortfall * np.sqrt(s.rows))[:SHOWN]
         if len(each) > 1:
