@@ -126,6 +126,35 @@ def test_a_weak_slice_is_found_and_a_sound_one_is_not():
     assert [(t, s.name) for t, each in found.items() for s in each if s.weak] == [("source", "app")]
 
 
+def test_a_slice_is_not_weak_for_having_few_positives():
+    rows = make_rows("binary", "f1", 6000)
+    app = (rows.frame["side:source"] == "app").to_numpy()
+    rows.y[app & (np.arange(6000) % 10 > 0)] = 0
+    found = slices(Evidence(blended(rows, skill=1.5), "toy"))
+    scores = {s.name: s.score for s in found["source"]}
+    assert scores["app"] < scores["web"] - 0.2
+    assert not any(s.weak for each in found.values() for s in each)
+
+
+def test_a_side_column_that_differs_in_test_raises_an_alarm():
+    rows, test = make_rows("binary", "f1", 300), make_rows("binary", "f1", 100, seed=1)
+    scores = {run: make_scores(test, 2.5, 5) for run in ("one", "two")}
+    assert "differs" not in reported(rows, test=test, test_scores=scores).text
+    test.frame["side:source"] = "app"
+    top = reported(rows, test=test, test_scores=scores).text.partition("What to try next")[0]
+    assert "“source” differs in the test rows" in top
+
+
+def test_a_dummy_file_raises_no_alarm_and_its_copied_labels_are_not_scored():
+    rows = make_rows("binary", "f1", 300)
+    test = rows.take(np.arange(20))
+    test.frame["side:source"] = "app"
+    scores = {run: make_scores(test, 2.5, 5) for run in ("one", "two")}
+    page = reported(rows, test=test, test_scores=scores)
+    assert "a dummy file" in page.text and "No check found anything alarming" in page.text
+    assert "test" not in json.loads((PATHS.reports / "metrics.json").read_text())
+
+
 def test_alarms_come_before_all_else():
     rows = make_rows("binary", "auc", 600)
     scores = {"one": make_scores(rows, 0, 1), "two": np.full_like(rows.y, np.nan)}
