@@ -73,7 +73,7 @@ def split(rows: Rows, validation: Validation) -> Split:
 
 def _strata(rows: Rows) -> sparse.csr_array:
     """(rows, strata): how much of each thing that folds should share equally a row holds."""
-    y = rows.targets
+    y = rows.hard_targets
     if rows.task.per_character:
         marked = np.diff(np.concatenate([[0], np.cumsum(y[:, 0], dtype=np.int64)])[rows.starts])
         return sparse.csr_array(np.column_stack([marked, rows.sizes - marked, marked == 0]))

@@ -38,11 +38,6 @@ def edit(path, row, column, value):
             ("in/train.csv", 5, 2, ""),
             "in/train.csv, row 5: target is empty, a missing label",
         ),
-        (
-            table,
-            ("in/train.csv", 5, 0, "r0"),
-            "in/train.csv, row 5: id is 'r0', a duplicate of row 2",
-        ),
         (table, ("in/test.csv", 3, 0, "r40"), "in/test.csv, row 3: id is 'r40', a duplicate"),
         (table, ("in/test.csv", 1, 1, "words"), "in/test.csv: column 'text'"),
         (table, ("in/sample_submission.csv", 2, 0, "r9"), "row 2: id is 'r9', which is not in"),

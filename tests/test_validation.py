@@ -130,12 +130,14 @@ def test_two_groups_are_each_left_out_in_the_report(capsys):
 
 DRIFTING = {
     "outside the range": lambda i: 1000 * i + int(900 * chance(i)),
-    "lie outside": lambda i: f"{2020 + (i >= ROWS)}-03-{1 + i % 28:02}",
+    "lie outside": lambda i: f"{2020 + (i >= ROWS)}-03-{1 + i % 28:02}T10:{i // 28:02}",
     "in every test row": lambda i: 0 if i >= ROWS else i % 4,
-    "in 98% of the test rows": lambda i: 0 if i >= ROWS + 2 else i % 4,
+    "in 98% of the test rows": lambda i: i % 4 if i < ROWS else int(i < ROWS + 2),
     "values that train lacks": lambda i: f"v{i % 5 + 3 * (i >= ROWS)}",
     "is empty in": lambda i: "" if i >= ROWS + 20 else i % 4,
-    "distributed quite unlike": lambda i: round(chance(i) ** (30 if i >= ROWS else 1), 3),
+    "distributed quite unlike": lambda i: round(
+        0.1 + 0.1 * chance(i) if i >= ROWS else chance(i), 3
+    ),
 }
 
 

@@ -5,10 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from pipeline import folds, params, presets
+from pipeline import folds, memory, params, presets
 from pipeline.commands import add_flags
 from pipeline.commands.add_summary import summary
 from pipeline.competitions import layout_of
+from pipeline.competitions.reading import shards_of
 from pipeline.competitions.recognise import recognise
 from pipeline.errors import UserError
 from pipeline.params_editor import Editor
@@ -24,9 +25,9 @@ def _given(args: Namespace, folder: Path) -> tuple[Keys, Keys]:
     """The flags as keys. A file from outside the source is copied in, so that DVC sees it."""
 
     def inside(typed: str) -> str:
-        if (folder / typed).exists() and (folder / typed).resolve().is_relative_to(
-            folder.resolve()
-        ):
+        within = folder / typed
+        found = within.exists() or shards_of(within)
+        if found and within.resolve().is_relative_to(folder.resolve()):
             return typed
         path = Path(args.cwd, typed)
         if not path.is_file():
@@ -47,7 +48,7 @@ def _given(args: Namespace, folder: Path) -> tuple[Keys, Keys]:
         {key: vars(args)[key] for key in flags if key in args}
         for flags in (add_flags.DATA, add_flags.VALIDATION)
     )
-    for key in data.keys() & {"text", "side", "target", "labels", "answers"}:
+    for key in data.keys() & {"text", "side", "target", "labels", "answers", "columns"}:
         if len(data[key]) == 1 and key != "text" and "," in data[key][0]:
             data[key] = data[key][0].split(",")
     for key in data.keys() & {"train", "train_labels", "test", "sample", "dev"}:
@@ -73,7 +74,7 @@ def understand(
     given, asked = _given(args, folder)
     blank = {"source": "", "submission": "", "metric": ""}
     _checked(name, {**blank, "data": {"task": "binary", **given}, "validation": asked})
-    found = recognise(folder, metric and metric_named(metric).name, given, asked)
+    found = recognise(folder, metric, given, asked)
     entry: Keys = {
         "source": f"data/{name}",
         "submission": f"submissions/{name}{found.suffix}",
@@ -99,6 +100,7 @@ def understand(
             f"cannot score: pass --task, or --metric with one of {suited}"
         )
     parts = layout_of(first).read()
+    memory.check(parts, first.validation.subsample)
     validation, runs = presets.entries(
         name, args.preset, first.data, found.metric, len(parts["train"])
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pipeline.competitions.table import shown
+from pipeline.competitions.tabular import TableLayout
 from pipeline.folds import Split
 from pipeline.rows import Rows
 from pipeline.settings.competition import Competition
@@ -20,7 +21,7 @@ def _listed(names: Iterable[str]) -> str:
 def _labels(rows: Rows) -> str:
     if rows.task.kind == "regression" or rows.task.per_character:
         return ""
-    counts = np.count_nonzero(rows.targets, axis=0).tolist()
+    counts = np.count_nonzero(rows.hard_targets, axis=0).tolist()
     if rows.task.kind == "binary":
         counts.insert(0, len(rows) - counts[0])
     listed = _listed(f"{label} ({n:,})" for label, n in zip(rows.task.labels, counts, strict=True))
@@ -50,11 +51,13 @@ def summary(
     data, group, frame = competition.data, competition.validation.group, split.rows.frame
     answers = data.offsets and f"offsets as {data.offsets}"
     if data.layout == "table" and data.task in ("binary", "multiclass", "multilabel"):
-        answers = data.submit
-        if data.label_list and data.submit == "label" and len(data.answers) < 2:
+        answers = TableLayout(competition).answers.submit
+        if data.label_list and answers == "label" and len(data.answers) < 2:
             answers = f"labels listed like {data.label_list}"
     rows = (f"{len(rows):,} {part} ({getattr(data, part)})" for part, rows in parts.items())
     copies = "copies and near copies" if competition.validation.near_copies else "duplicate texts"
+    grouping = _listed([group or GROUPS.get(data.layout, copies)])
+    submission = "; ".join(filter(None, [competition.submission, _listed(data.header), answers]))
     lines = [
         ("layout", data.layout),
         ("task", data.task),
@@ -68,16 +71,10 @@ def summary(
         ("labels", _labels(parts["train"])),
         ("language", "English" if data.english else "not English, or not only"),
         ("metric", competition.metric),
-        (
-            "grouping",
-            f"by {_listed([group or GROUPS.get(data.layout, copies)])}: {frame['group'].nunique():,} groups",
-        ),
+        ("grouping", f"by {grouping}: {frame['group'].nunique():,} groups"),
         ("validation", _folds(competition, split)),
         ("leave out", _listed(filter(None, [competition.validation.leave_out]))),
-        (
-            "submission",
-            "; ".join(filter(None, [competition.submission, _listed(data.header), answers])),
-        ),
+        ("submission", submission if "test" in parts else ""),
         ("runs", _listed(runs)),
         *(("note", note) for note in notes),
     ]

@@ -22,7 +22,7 @@ CONSEQUENCES = {
 class Inputs(Sides):
     def grouped(self) -> Keys:
         """The keys of `validation`. The coarsest group usually holds the others."""
-        if self.dummy and len(self.test):
+        if self.dummy and self.test is not self.train:
             self.notes.append(
                 f"{self.test.path.name} looks like a dummy file ({len(self.test):,} rows in place "
                 "of hidden ones), so nothing is concluded from it"
@@ -77,7 +77,7 @@ class Inputs(Sides):
         ):
             return None  # a finer or coarser form of the label
         folds = self.validation.get("folds", Validation.folds)
-        enough = len(sizes) >= (min(folds, 3) if columns.named_like_id(name) else folds)
+        enough = len(sizes) >= (3 if columns.named_like_id(name) else max(folds, 3))
         if enough and sizes.max() <= len(self.train) / 2:
             return "group"
         return "leave_out" if len(sizes) <= LEFT_OUT else None

@@ -15,6 +15,8 @@ class Sides(Texts):
     @cached_property
     def dummy(self) -> bool:
         """Whether the test file only stands in for hidden rows, and so says nothing of them."""
+        if self.test is self.train:  # there is no test file
+            return True
         train, test = (table.stripped(self.text[-1]) for table in (self.train, self.test))
         copied = test.isin(train[train.isin(test)])
         if len(self.text) == 2 and copied.any():  # one text of a pair may well repeat

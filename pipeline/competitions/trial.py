@@ -123,6 +123,11 @@ class Trial:
             self._columns[name] = sparse.hstack(blocks, "csr")
         return self._columns[name]
 
+    def slope(self, name: str) -> sparse.csr_array:
+        """A quantity with a single weight, which draws sharper boundaries than `side` does."""
+        values = quantities(self.table.stripped(name))
+        return self.side(name) if values is None else _scaled(values)
+
     def run(self, blocks: Sequence[sparse.csr_array], groups: Index | None = None) -> Outcome:
         """Cross-validate on these features, with each group in one fold."""
         groups = np.arange(len(self.table)) if groups is None else groups
@@ -138,6 +143,9 @@ class Trial:
                 each = [_break_even(*output) for output in zip(y.T, p.T, strict=True)]
                 skills.append(np.average(each, weights=y.sum(axis=0)))
                 outputs += each
+                if y.shape[1] > 2:  # accuracy, rescaled so that the commonest class scores 0
+                    right = y[np.arange(len(y)), p.argmax(axis=1)].mean()
+                    skills.append((right - y.mean(axis=0).max()) / (1 - y.mean(axis=0).max()))
         return Outcome(np.mean(errors, axis=0), float(max(skills)), float(max(skills + outputs)))
 
 

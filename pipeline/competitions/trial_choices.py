@@ -51,7 +51,8 @@ def giveaways(trial: Trial, names: Sequence[str]) -> Iterator[list[str]]:
     """Sets of columns that tell the target without the text, until the rest do not."""
 
     def outcome(some: Sequence[str]) -> Outcome:
-        return trial.run([trial.side(name) for name in some])
+        both = (trial.run(list(map(encode, some))) for encode in (trial.side, trial.slope))
+        return max(both, key=lambda found: found.skill)
 
     def tell(some: Sequence[str]) -> bool:
         return bool(some) and outcome(some).skill >= GIVEN_AWAY

@@ -34,7 +34,7 @@ def alarms(e: Evidence, checks: Checks) -> Iterator[str]:
     if not e.metric.own and sign > 0 and cv > 0.995 and len(e.rows) >= ENOUGH:
         yield "The score is all but perfect. Look for the answer in the text or in a side column."
     if e.task.kind in ("binary", "multiclass", "multilabel"):
-        rare = np.flatnonzero(e.train.targets.sum(0) < len(e.prepared.folds))
+        rare = np.flatnonzero(e.train.hard_targets.sum(0) < len(e.prepared.folds))
         if len(rare):
             names = ", ".join(_short(e.columns[c]) for c in rare[:5]) + ", …" * (len(rare) > 5)
             yield f"Fewer training rows than folds have the label {names}: expect nothing of it."

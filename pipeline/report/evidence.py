@@ -34,7 +34,9 @@ class Evidence:
         self.prepared = Prepared(self.paths.prepared)
         self.task, self.metric = self.prepared.task, metric_named(self.summary["metric"])
         self.train = self.prepared.rows("train")
-        self.test = self.prepared.rows("test").unlabelled()
+        self.has_test = "test" in self.prepared.parts
+        test = self.prepared.rows("test") if self.has_test else self.train.take(np.arange(0))
+        self.test = test.unlabelled()
         self.validated = index = validated(self.train, self.prepared.scored)
         self.rows: Rows = self.train.take(index)
         units = self.train.units(index)

@@ -34,8 +34,8 @@ def read(name: str) -> Parts:
 def _targets(rows: Rows) -> pd.DataFrame:
     """A number for each row and class or column; for spans, the share of marked characters."""
     if not rows.task.per_character:
-        return pd.DataFrame(rows.targets, columns=rows.task.labels[-rows.task.width :])
-    marked = np.diff(np.append(0, np.cumsum(rows.targets, dtype=float))[rows.starts])
+        return pd.DataFrame(rows.hard_targets, columns=rows.task.labels[-rows.task.width :])
+    marked = np.diff(np.append(0, np.cumsum(rows.hard_targets, dtype=float))[rows.starts])
     return pd.DataFrame({"marked": marked / np.maximum(rows.sizes, 1)})
 
 
@@ -98,7 +98,7 @@ def telling_words(parts: Parts) -> pd.DataFrame | None:
 def data_checks(parts: Parts) -> pd.DataFrame | None:
     if not parts:
         return None
-    found = checks(parts["train"], parts["test"])
+    found = checks(parts["train"], parts.get("test", parts["train"].take(np.arange(0))))
     lines = {
         "repeated training rows": found.repeated,
         "repeats with conflicting labels": found.conflicts,
@@ -112,5 +112,5 @@ def data_checks(parts: Parts) -> pd.DataFrame | None:
     lines |= {f"side column {name} in test": why or "alike" for name, why in found.sides.items()}
     if found.dummy:
         lines = {title: value for title, value in lines.items() if "repeat" in title}
-        lines["test file"] = "a dummy, so it is not compared with train"
+        lines["test file"] = "none or a dummy, so it is not compared with train"
     return pd.Series(lines, name="found").to_frame()

@@ -31,7 +31,8 @@ def figures(e: Evidence, left: LeftOut | None) -> dict[str, Any]:
         rows = prepared.rows(part)
         copied = part == "test" and e.checks.dummy and e.checks.overlap > len(rows) / 2
         if rows.y is not None and not copied:
-            outcome = truth_of(rows), as_array(saved_answers(paths.blend, part)), rows.task
+            answers, at = as_array(saved_answers(paths.blend, part)), rows.labelled
+            outcome = truth_of(rows)[at], answers[at], rows.task
             score = metric_named(summary["metric"]).measure(*outcome)
             found[part] = {"score": score, **companions(*outcome)}
     return _rounded({**found, "runs": summary["runs"], "weights": summary["weights"]})

@@ -66,7 +66,7 @@ def _worse_than_like_rows(e: Evidence, index: Index, strata: Index) -> bool:
         return bool(measure(index) < np.mean(drawn) - 3 * np.std(drawn))
 
     def ranking(rows: Index) -> float:
-        return column_auc(e.sample.truth[rows], e.z[rows, 0])
+        return column_auc(e.sample.truth[rows] > 0, e.z[rows, 0])
 
     if e.task.kind == "binary" and np.ptp(e.sample.truth[index]) and not below(ranking):
         return False

@@ -33,5 +33,6 @@ def run(params: Params, name: str) -> None:
             print(f"              {group.score:.4f} without {shown(group.value)}")
     elif left:
         print(f"  left out    no score for {shown(left.column)}: {left.why_none}")
-    print(f"  submission  {evidence.competition.submission}")
+    if evidence.has_test:
+        print(f"  submission  {evidence.competition.submission}")
     print(f"  report      {folder / 'index.html'}")
