@@ -114,7 +114,7 @@ def test_nothing_is_concluded_from_a_dummy_file():
 
 def test_two_groups_are_each_left_out_in_the_report(capsys):
     def text(i):
-        return f"{words(i)} {[['calm', 'rude'], ['plain', 'advert']][i % 2][label(i)]}"
+        return f"{words(i)} {[['aaaa', 'bbbb'], ['cccc', 'eeee']][i % 2][label(i)]}"
 
     competition({"text": text, "rule": lambda i: "ab"[i % 2]}, tests=6, copied=True)
     workspaces.add("in", "c", "--metric", "auc", runs={"linear": {"model": "linear"}})

@@ -5,7 +5,7 @@ the task nor the metric, since the guess of those depends on the texts.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 
 ROWS, FEWEST = 3000, 60
 CHARACTERS = 1000  # that are read of each cell
-FOLDS, PENALTY = 5, 2.0
+FOLDS, REPEATS, PENALTY = 5, 4, 2.0
 CLASSES, OUTPUTS = 12, 24  # the commonest classes of a target, and outputs of all targets
 BINS = 16
 # A difference counts at this many standard errors, and this share of the target's variance.
@@ -128,11 +128,19 @@ class Trial:
         values = quantities(self.table.stripped(name))
         return self.side(name) if values is None else _scaled(values)
 
-    def run(self, blocks: Sequence[sparse.csr_array], groups: Index | None = None) -> Outcome:
+    def repeated(self, blocks: Sequence[sparse.csr_array], groups: Index | None = None) -> Outcome:
+        """With errors averaged over several splits, since one can move R² by a few hundredths."""
+        each = [self.run(blocks, groups, seed) for seed in range(REPEATS)]
+        return replace(each[0], errors=np.mean([outcome.errors for outcome in each], axis=0))
+
+    def run(
+        self, blocks: Sequence[sparse.csr_array], groups: Index | None = None, seed: int = 0
+    ) -> Outcome:
         """Cross-validate on these features, with each group in one fold."""
         groups = np.arange(len(self.table)) if groups is None else groups
         x = sparse.hstack(blocks, "csr")
-        predicted = _out_of_fold(x, np.hstack(self._views), groups % FOLDS)
+        fold = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % FOLDS
+        predicted = _out_of_fold(x, np.hstack(self._views), fold)
         cuts = np.cumsum([view.shape[1] for view in self._views])[:-1]
         errors, skills, outputs = [], [], []
         for y, p in zip(self._views, np.hsplit(predicted, cuts), strict=True):

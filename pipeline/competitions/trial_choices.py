@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from pipeline.competitions.trial import Outcome, Trial
+from pipeline.competitions.trial import MARGIN, Outcome, Trial
 
 GIVEN_AWAY = 0.85  # skill without the text
 LARGE_FALL = 0.1  # in R²
@@ -40,9 +40,12 @@ def new_values(
         blocks.append(trial.overlap(*text))
     groups = trial.codes(name)
     known, new = trial.run(blocks), trial.run(blocks, groups)
+    if known.explained - new.explained < MARGIN or known.explained <= 0:
+        return None
+    known, new = trial.repeated(blocks), trial.repeated(blocks, groups)
     # A small fall may come from a few odd groups, so its noise is that of groups and not of rows.
     large = known.explained - new.explained > LARGE_FALL
-    if known.explained > 0 and known.beats(new, None if large or groups.max() < 10 else groups):
+    if known.beats(new, None if large or groups.max() < 10 else groups):
         return known.explained, new.explained
     return None
 
