@@ -104,6 +104,14 @@ def test_a_title_is_skipped_with_a_note(title):
     assert "above the header" in found.notes[0]
 
 
+def test_a_single_column_under_a_title_or_with_unquoted_commas():
+    texts = [f"{sentence(i)}, said {i}" for i in range(3)]
+    assert cells("\n".join(["said", *texts])) == [["said"], *([text] for text in texts)]
+    assert cells('sep=,\nsaid\n"a, b"\n') == [["said"], ["a, b"]]
+    found = read_table(write("t.csv", "# Export\nsaid\na\n"), Data(task="binary"), ["said"])
+    assert found["said"].tolist() == ["a"]
+
+
 def test_files_without_a_header_take_their_names_from_a_flag(capsys):
     write("in/train.csv", labelled(range(40)))
     write("in/test.csv", [row[:2] for row in labelled(range(40, 45))])
@@ -185,7 +193,7 @@ def test_a_workbook_gives_the_cells_that_it_shows():
     rows = [["Survey"], [], ["no", "said", "on"], ["007", "a_x000D_\nb", datetime(2020, 1, 2)]]
     for row in [*rows, [8, "NA"], [9.5, None, True]]:
         book.active.append(row)
-    book.create_sheet("Notes")
+    book.create_sheet("Cover", 0).append(["Made in May"])
     book.save("t.xlsx")
     found = opened("t.xlsx")
     assert found.frame.to_dict("list") == {
@@ -193,7 +201,7 @@ def test_a_workbook_gives_the_cells_that_it_shows():
         "said": ["a\r\nb", "NA", ""],
         "on": ["2020-01-02", "", "True"],
     }
-    assert "only its first sheet" in found.notes[0]
+    assert "only its longest sheet" in found.notes[0]
     with pytest.raises(UserError, match="damaged"):
         opened(write("u.xlsx", "id,text\n"))
 

@@ -125,6 +125,8 @@ def grid(path: Path, data: Data, expected: Collection[str]) -> Grid:
     lines = _whole_lines(text_lines(path, encoding_of(path, data)))
     head = list(islice(lines, 1000))
     _refuse_tagged_tokens(path, head)
+    if head and (told := re.fullmatch(r"sep=(.)[\r\n]+", head[0])):  # a line for Excel
+        head[0], data = "\n", replace(data, delimiter=told[1])
     shape = _file_shape(path, head, data, expected)
     data, escape = _quoting(head, shape, data)
     options = {"strict": True, "skipinitialspace": shape.padded, "escapechar": escape}

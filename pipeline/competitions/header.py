@@ -37,9 +37,16 @@ def _filled(cells: Sequence[str]) -> set[int]:
     return {i for i, cell in enumerate(cells) if cell.strip()}
 
 
+def _has_all(cells: Sequence[str], expected: Collection[str]) -> bool:
+    return bool(expected) and {*map(folded, expected)} <= {*map(folded, cells)}
+
+
 def names_columns(cells: Sequence[str], expected: Collection[str]) -> bool:
-    names = set(map(folded, cells))
-    return bool(names & USUAL_NAMES or (expected and {*map(folded, expected)} <= names))
+    return bool({*map(folded, cells)} & USUAL_NAMES) or _has_all(cells, expected)
+
+
+def _has_sentence(cells: Sequence[str]) -> bool:
+    return any(len(cell.split()) >= 4 for cell in cells)
 
 
 def first_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
@@ -49,19 +56,21 @@ def first_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
         return 0
     top = min(filled)
     if not names_columns(rows[top], expected):
-        # A title can be as wide as a narrow table. Then a blank row and the names have to tell.
-        starts = (i for i in filled if i - 1 not in filled and i + 1 in filled)
-        after = next((i for i in starts if top < i <= TITLE), None)
-        if after and names_columns(rows[after], expected) and not _recurs(rows[after:]):
-            return after
+        # A title can be as wide as a narrow table. Then the names have to tell: those that are
+        # expected, or usual ones below a blank row.
+        for i in (i for i in filled if top < i <= TITLE and not _recurs(rows[i:])):
+            apart = i - 1 not in filled and i + 1 in filled
+            if _has_all(rows[i], expected) or (apart and names_columns(rows[i], ())):
+                return i
     elif len(filled[top]) > 1:
         return top
     counts = Counter(chain.from_iterable(filled.values()))
     usual = {column for column, count in counts.items() if count > len(filled) / 2}
     # pandas and R leave the name of their first column, the row numbers, blank.
     full = next((i for i, used in filled.items() if usual - {0} <= used), top)
-    lacks_a_name = len(filled[top]) > 1 and is_data(rows[full], rows[full + 1 :])
-    return top if lacks_a_name and full == top + 1 else full
+    # Directly above a text lies a header that lacks a name, or one column with unquoted commas.
+    above_text = full == top + 1 and _has_sentence(rows[full])
+    return top if above_text and not names_columns(rows[full], expected) else full
 
 
 def _recurs(rows: Sequence[Sequence[str]]) -> bool:
@@ -80,7 +89,7 @@ def is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         if (values := {*map(str.strip, column)} - {""}) and all(map(NUMBER.fullmatch, values))
     ]
     alike = all(numbers) if numbers else _recurs([first, *whole])
-    return alike and any(len(cell.split()) >= 4 for cell in first)
+    return alike and _has_sentence(first)
 
 
 def _takes_columns(path: Path, data: Data) -> bool:

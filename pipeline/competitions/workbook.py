@@ -1,4 +1,4 @@
-"""The first visible sheet of an Excel workbook, as the rows of text that it shows."""
+"""The longest visible sheet of an Excel workbook, as the rows of text that it shows."""
 
 import warnings
 from collections.abc import Collection
@@ -14,22 +14,28 @@ from pipeline.errors import UserError
 
 def grid(path: Path, expected: Collection[str]) -> Grid:
     from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
 
     with opened(path) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # they are about styles
         try:
             book = load_workbook(file, read_only=True, data_only=True)
-            sheet, *others = [s for s in book.worksheets if s.sheet_state == "visible"]
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers state too few
-            rows = [[unescape(_cell(value)) for value in row] for row in sheet.values]
+            sheets = {s.title: _rows(s) for s in book.worksheets if s.sheet_state == "visible"}
+            title = max(sheets, key=lambda title: sum(map(any, sheets[title])))
         except (KeyError, OSError, SyntaxError, ValueError) as error:
             raise UserError(f"{path} is no readable workbook: save it again, or as CSV") from error
+    rows, others = sheets[title], len(sheets) > 1
     width = max(map(len, rows), default=0)
     rows = [cells + [""] * (width - len(cells)) if any(cells) else [] for cells in rows]
-    notes = (f"{path.name}: only its first sheet, {shown(sheet.title)}, is read",) if others else ()
+    notes = (f"{path.name}: only its longest sheet, {shown(title)}, is read",) if others else ()
     records = ((row, row, cells) for row, cells in enumerate(rows, 1))
     return Grid(records, first_row(rows[:HEAD], expected), notes=notes)
+
+
+def _rows(sheet: Any) -> list[list[str]]:
+    from openpyxl.utils.escape import unescape
+
+    sheet.reset_dimensions()  # some writers state too few rows
+    return [[unescape(_cell(value)) for value in row] for row in sheet.values]
 
 
 def _cell(value: Any) -> str:
