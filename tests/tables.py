@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline import cli, folds, params
+from pipeline.commands.add_commit import LOCK
 from pipeline.competitions import layout_of
 
 WORDS = "the river was cold and we walked home under a grey sky while they sang of old things"
@@ -95,7 +96,9 @@ def submitted(competition, answers):
 
 
 def snapshot():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+    return {
+        path: path.is_file() and path.read_bytes() for path in Path().rglob("*") if path != LOCK
+    }
 
 
 def refusal(capsys, *words):
