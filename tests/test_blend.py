@@ -132,8 +132,8 @@ def test_a_nearly_perfect_run_is_not_watered_down_on_few_rows(kind, name):
 def test_calibration_undoes_a_runs_scale_and_bias():
     rows = make_rows("multiclass", "log-loss", 3000)
     off = make_scores(rows, 2, 1, scale=0.3, bias=np.array([1, 0, 0, -1]))
-    runs = blended(rows, {"plain": make_scores(rows, 2, 1), "off": off})["runs"]
-    assert runs["off"] == pytest.approx(runs["plain"], abs=0.003)
+    true = blended(rows, {"true": make_scores(rows, 2, 1)})["cv"]
+    assert blended(rows, {"off": off})["cv"] == pytest.approx(true, abs=0.003)
 
 
 def test_a_hold_out_is_scored_on_its_own_rows():

@@ -45,7 +45,10 @@ def run(args: Namespace) -> None:
     rows = train.take(index)
     sample, groups = Sample.of(rows, scores), rows.frame["group"].to_numpy()
     nested = Nested(sample, parts_of(rows), metric, Blending(space=space))
-    estimates = [nested.estimate(blend) for blend in blends]
+    estimates = [
+        nested.estimate(blend) if "+" in label else nested.alone(blend[0])
+        for label, blend in zip(typed, blends, strict=True)
+    ]
     drawn = [draws(metric, sample.truth, e.answers, rows.task, groups) for e in estimates]
     width = max(map(len, typed))
     print(f"{typed[0]:<{width}}  {metric.name} {estimates[0].score:.4f}")

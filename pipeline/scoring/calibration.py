@@ -5,7 +5,7 @@ Calibration puts them on one footing. For a regression, "logits" are the values 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -18,6 +18,8 @@ TINY = 1e-7  # about the smallest distance from 1 that float32 holds
 # them upside down would pass for skill.
 LEAST_SCALE = 0.01
 SCALE_PRIOR, BIAS_PRIOR = 0.5, 0.5  # pulls towards no change, which matter for a few rows only
+# With more classes, each bias barely affects the others, and their Hessian is taken as diagonal.
+FULL_HESSIAN = 100
 
 
 def logits(kind: Kind, scores: Array, floor: float = TINY) -> Floats:
@@ -48,8 +50,39 @@ class Calibration:
         return self.scale * z + np.array(self.bias)
 
 
+@dataclass(frozen=True)
+class Quadratic:
+    """A loss's gradient and Hessian, in blocks: by each input's scale, and each column's bias."""
+
+    scale_gradient: Floats  # (inputs,)
+    bias_gradient: Floats  # (width,)
+    scale_hessian: Floats  # (inputs, inputs)
+    cross_hessian: Floats  # (inputs, width)
+    bias_hessian: Floats  # (width, width), or its diagonal
+
+    def _solve(self, right: Floats) -> Floats:
+        if self.bias_hessian.ndim == 1:
+            return right / self.bias_hessian
+        return np.linalg.solve(self.bias_hessian, right.T).T
+
+    def profiled(self) -> tuple[Floats, Floats]:
+        """The gradient and Hessian by the scales, where the biases follow them to their optimum."""
+        through_bias = self._solve(self.cross_hessian)
+        return (
+            self.scale_gradient - through_bias @ self.bias_gradient,
+            self.scale_hessian - through_bias @ self.cross_hessian.T,
+        )
+
+    def bias_step(self, scale_step: Floats) -> Floats:
+        """The biases' part of a Newton step, given the scales' part."""
+        return self._solve(self.bias_gradient - scale_step @ self.cross_hessian)
+
+
 class Loss:
-    """Log loss, or for a regression squared error, of `scales @ inputs + biases`."""
+    """Log loss, or for a regression squared error, of `scales @ inputs + biases`.
+
+    Targets may be probabilities.
+    """
 
     def __init__(self, kind: Kind, y: Array) -> None:
         self.kind, self.y = kind, np.asfortranarray(y, float)
@@ -58,29 +91,40 @@ class Loss:
         spread = self.y.var(0) if len(y) else np.ones(y.shape[1])
         self.precision = 1 / np.where(spread > 0, spread, 1)
 
-    def value(self, z: Floats, p: Floats) -> float:
+    def _by_cell(self, z: Floats, p: Floats) -> Floats:
         if self.kind == "regression":
-            return float(((z - self.y) ** 2 * self.precision).sum() / 2)
+            return (z - self.y) ** 2 * self.precision / 2
         if self.kind == "multiclass":
-            return float(-np.log((p * self.y).sum(1) + 1e-300).sum())
-        return float((np.maximum(z, 0) - self.y * z - np.log(np.maximum(p, 1 - p))).sum())
+            return -self.y * np.log(p + 1e-300, where=self.y > 0, out=np.zeros_like(p))
+        return np.maximum(z, 0) - self.y * z - np.log(np.maximum(p, 1 - p))
 
-    def derivatives(self, inputs: list[Floats], p: Floats) -> tuple[Floats, Floats]:
-        """The gradient and Hessian by each input's scale, then each column's bias."""
+    def value(self, z: Floats, p: Floats) -> float:
+        return float(self._by_cell(z, p).sum())
+
+    def by_unit(self, z: Floats) -> Floats:
+        return self._by_cell(z, probabilities(self.kind, z)).sum(1)
+
+    def derivatives(self, inputs: list[Floats], p: Floats) -> Quadratic:
         error = p - self.y
         if self.kind == "multiclass":
             bent = [p * (x - (p * x).sum(1, keepdims=True)) for x in inputs]
-            by_bias = np.diag(p.sum(0)) - p.T @ p + self.bias_prior * np.eye(p.shape[1])
+            if p.shape[1] <= FULL_HESSIAN:
+                by_bias = np.diag(p.sum(0) + self.bias_prior) - p.T @ p
+            else:
+                by_bias = (p * (1 - p)).sum(0) + self.bias_prior
         elif self.kind == "regression":
             error, bent = error * self.precision, [x * self.precision for x in inputs]
-            by_bias = np.diag(max(len(p), 1) * self.precision)
+            by_bias = max(len(p), 1) * self.precision
         else:
             curve = p * (1 - p)
-            bent, by_bias = [x * curve for x in inputs], np.diag(curve.sum(0) + self.bias_prior)
-        by_scale = np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs])
-        across = np.array([b.sum(0) for b in bent])
-        gradient = np.append([np.vdot(x.T, error.T) for x in inputs], error.sum(0))
-        return gradient, np.block([[by_scale, across], [across.T, by_bias]])
+            bent, by_bias = [x * curve for x in inputs], curve.sum(0) + self.bias_prior
+        return Quadratic(
+            scale_gradient=np.array([np.vdot(x.T, error.T) for x in inputs]),
+            bias_gradient=error.sum(0),
+            scale_hessian=np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs]),
+            cross_hessian=np.array([b.sum(0) for b in bent]),
+            bias_hessian=by_bias,
+        )
 
     def calibrate(self, z: Floats) -> Calibration:
         """Newton's method, with steps halved until they help."""
@@ -94,13 +138,13 @@ class Loss:
 
         theta, (loss, p) = start, at(start)
         for _ in range(50):
-            gradient, hessian = self.derivatives([z], p)
-            gradient += prior * (theta - start)
-            hessian[0, 0] += SCALE_PRIOR
-            step = np.linalg.lstsq(hessian, gradient, rcond=1e-30)[0]
-            if theta[0] - step[0] < LEAST_SCALE:
-                step[0] = theta[0] - LEAST_SCALE
-                step[1:] = np.linalg.solve(hessian[1:, 1:], gradient[1:] - hessian[1:, 0] * step[0])
+            near = self.derivatives([z], p)
+            gradient = np.append(near.scale_gradient, near.bias_gradient) + prior * (theta - start)
+            near = replace(near, scale_gradient=gradient[:1], bias_gradient=gradient[1:])
+            slope, curvature = near.profiled()
+            step = slope / (np.maximum(curvature[0], 0) + SCALE_PRIOR)
+            step = np.minimum(step, theta[0] - LEAST_SCALE)
+            step = np.append(step, near.bias_step(step))
             if gradient @ step < 0.01:  # a tenth of a standard error from the best
                 break
             for _ in range(30):
@@ -110,7 +154,7 @@ class Loss:
                 step /= 2
             theta, loss = theta - step, trial
         scale, *bias = rounded(theta)
-        return Calibration(scale, bias)
+        return Calibration(scale, tuple(bias))
 
 
 def rounded(values: Array) -> list[float]:

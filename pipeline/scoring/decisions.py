@@ -46,7 +46,7 @@ class Labels:
     @classmethod
     def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
         judge, width, offsets = _judge(sample, metric), z.shape[1], np.zeros(z.shape[1])
-        never_empty = sample.task.kind == "multilabel" and bool(sample.y.any(1).all())
+        never_empty = sample.task.kind == "multilabel" and bool((sample.y > 0.5).any(1).all())
 
         def along(way: Floats, grid: Floats) -> Floats:
             def at(t: float) -> float:
@@ -89,7 +89,7 @@ class Labels:
 class Values:
     """Probabilities, or values within the range of the training targets.
 
-    Calibration is already the best for built-in metrics; for a user's, the logits are moved.
+    Built-in metrics take them as they are. For a user's, `tune` shifts and stretches the logits.
     """
 
     low: list[float]
@@ -104,15 +104,16 @@ class Values:
         return np.ascontiguousarray(values, np.float32)
 
     @classmethod
-    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
-        y, none = sample.y, [0.0] * z.shape[1]
+    def untuned(cls, sample: Sample) -> Self:
+        y, none = sample.y, [0.0] * sample.task.width
         if sample.task.kind == "regression":
-            best = cls(y.min(0).tolist(), y.max(0).tolist(), rounded(y.mean(0)), none)
-            reach = (z - y).std(0) * 2
-        else:
-            best, reach = cls([TINY], [1 - TINY], none, none), np.full(len(none), 3.0)
-        if not metric.own:
-            return best
+            return cls(y.min(0).tolist(), y.max(0).tolist(), rounded(y.mean(0)), none)
+        return cls([TINY], [1 - TINY], none, none)
+
+    @classmethod
+    def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
+        best, regression = cls.untuned(sample), sample.task.kind == "regression"
+        reach = (z - sample.y).std(0) * 2 if regression else np.full(z.shape[1], 3.0)
         judge, grid = _judge(sample, metric), np.linspace(-1, 1, 21)
 
         def along(way: Floats) -> Any:
@@ -121,7 +122,7 @@ class Values:
 
             return shifted(flat_peak(lambda t: judge(shifted(t)(z, sample)), grid))
 
-        for way in np.diag(reach) if len(none) <= ONE_BY_ONE else [reach]:
+        for way in np.diag(reach) if len(reach) <= ONE_BY_ONE else [reach]:
             best = along(way)
         power = flat_peak(lambda t: judge(replace(best, stretch=3**t)(z, sample)), grid)
         return replace(best, stretch=3**power)

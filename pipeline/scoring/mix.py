@@ -1,7 +1,7 @@
-"""Weights by greedy selection, and the calibrated average of the runs that they choose."""
+"""Weights by greedy selection, and the average of the runs that they choose."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,11 +17,11 @@ from pipeline.scoring.calibration import (
     rounded,
 )
 from pipeline.scoring.definition import Array, Floats
-from pipeline.scoring.sample import Sample, at_most
+from pipeline.scoring.sample import Sample, at_most, units_within
 from pipeline.settings.blend import Blending, Space
 
-CELLS, ROWS = 150_000, 5000  # a run's few parameters are fitted on so many scores, or rows
-LEVELS = np.linspace(0.0005, 0.9995, 1000)  # of the stored quantiles
+CELLS = 150_000  # a run's few parameters are fitted on so many of its predictions
+LEVELS, FEWEST_LEVELS, KNOTS = 1000, 20, 50_000  # stored quantiles: of a column, and of a run
 # A ridge on each weight. A useless run calibrates to nearly flat logits, and would otherwise take a
 # large weight to fit a little noise: its ridge is the larger, the less loss it saves by itself.
 RIDGE, USELESS_RIDGE = 2.0, 100.0
@@ -47,9 +47,17 @@ class Member:
         return np.array([_ranks(column, knots) for column, knots in columns]).T
 
 
+PLAIN = Member(TINY, Calibration(), [])  # a run's predictions as they are
+
+
+def _levels(count: int) -> Floats:
+    return np.linspace(0.5 / count, 1 - 0.5 / count, count)
+
+
 def _ranks(values: Floats, quantiles: list[float]) -> Floats:
     knots, first, ties = np.unique(quantiles, return_index=True, return_counts=True)
-    return np.interp(values, knots, (LEVELS[first] + LEVELS[first + ties - 1]) / 2)
+    levels = _levels(len(quantiles))
+    return np.interp(values, knots, (levels[first] + levels[first + ties - 1]) / 2)
 
 
 @dataclass(frozen=True)
@@ -70,10 +78,24 @@ class Mix:
             mean = logits("binary" if self.space == "rank" else self.kind, mean)
         return self.calibration(mean)
 
+    @property
+    def calibrated(self) -> bool:
+        return any(member.calibration != PLAIN.calibration for member in self.members.values())
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Tells apart the mixes of one `Mixer`."""
+        return self.calibrated, *self.weights.items()
+
+    @classmethod
+    def plain(cls, kind: Kind, run: str) -> "Mix":
+        return cls(kind, "logit", {run: 1.0}, {run: PLAIN})
+
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Mix":
         def calibrated(entry: dict[str, Any]) -> dict[str, Any]:
-            return {**entry, "calibration": Calibration(**entry["calibration"])}
+            scale, bias = entry["calibration"]["scale"], entry["calibration"]["bias"]
+            return {**entry, "calibration": Calibration(scale, tuple(bias))}
 
         members = {run: Member(**calibrated(entry)) for run, entry in saved["members"].items()}
         return cls(**{**calibrated(saved), "members": members})
@@ -84,11 +106,10 @@ class Mixer:
 
     def __init__(self, sample: Sample, settings: Blending) -> None:
         self.kind, self.settings = sample.task.kind, settings
-        units = at_most(len(sample.y), max(CELLS // sample.task.width, ROWS))
+        units = at_most(len(sample.y), units_within(CELLS, sample.task.width))
         self.loss = Loss(self.kind, sample.y[units])
         self.scores = {run: scores[units] for run, scores in sample.scores.items()}
         self.members = {run: self._member(scores) for run, scores in self.scores.items()}
-        self.logits = {r: m.logits(self.kind, self.scores[r]) for r, m in self.members.items()}
 
     def _member(self, scores: Scores) -> Member:
         zeros = self.loss.y[scores == 0]
@@ -96,65 +117,84 @@ class Mixer:
         z = logits(self.kind, scores, floor)
         calibration, quantiles = self.loss.calibrate(z), []
         if self.settings.space == "rank":
-            p = probabilities(self.kind, calibration(z))
-            quantiles = [rounded(np.quantile(c if len(c) else 0, LEVELS)) for c in p.T]
+            p = probabilities(self.kind, calibration(z)) if len(z) else np.zeros((1, z.shape[1]))
+            levels = _levels(min(max(KNOTS // z.shape[1], FEWEST_LEVELS), LEVELS))
+            quantiles = [rounded(column) for column in np.quantile(p, levels, axis=0).T]
         return Member(floor, calibration, quantiles)
+
+    def _member_of(self, run: str, calibrated: bool) -> Member:
+        return self.members[run] if calibrated else PLAIN
+
+    def _logits(self, run: str, calibrated: bool) -> Floats:
+        return self._member_of(run, calibrated).logits(self.kind, self.scores[run])
+
+    @cached_property
+    def losses(self) -> dict[str, float]:
+        """Each run's loss once it is calibrated."""
+        return {run: float(self.loss.by_unit(self._logits(run, True)).sum()) for run in self.scores}
 
     @cached_property
     def _ridges(self) -> dict[str, float]:
-        y = self.loss.y
+        y, losses = self.loss.y, np.array(list(self.losses.values()))
         flat = logits(self.kind, np.broadcast_to(y.sum(0) / max(len(y), 1), y.shape))
-        blind, *losses = (
-            self.loss.value(z, probabilities(self.kind, z)) for z in (flat, *self.logits.values())
-        )
         # Squared error is a log-likelihood only in units of the variance that is left.
         unit = max(2 * min(losses) / max(y.size, 1), 1e-6) if self.kind == "regression" else 1
-        saved = np.maximum(blind - np.array(losses), 0) / unit
-        return dict(zip(self.logits, unit * (RIDGE + USELESS_RIDGE / (1 + saved)), strict=True))
+        saved = np.maximum(self.loss.by_unit(flat).sum() - losses, 0) / unit
+        return dict(zip(self.losses, unit * (RIDGE + USELESS_RIDGE / (1 + saved)), strict=True))
 
-    def fit(self, runs: Sequence[str]) -> Mix:
+    def fit(self, runs: Sequence[str], calibrated: bool) -> Mix:
         if len(runs) == 1:
             shares = np.ones(1)
         elif self.settings.weights:
             shares = np.array([self.settings.weights[run] for run in runs])
         else:
-            shares = self._select(runs)
+            shares = self._select(runs, calibrated)
         weights = {r: float(s / shares.sum()) for r, s in zip(runs, shares, strict=True) if s}
-        members = {run: self.members[run] for run in weights}
+        members = {run: self._member_of(run, calibrated) for run in weights}
         if len(weights) == 1:
             return Mix(self.kind, "logit", weights, members)
-        parts = (self.kind, self.settings.space, weights, members)
-        return Mix(*parts, self.loss.calibrate(Mix(*parts)(self.scores)))
+        mix = Mix(self.kind, self.settings.space, weights, members)
+        if not calibrated:
+            return mix
+        return replace(mix, calibration=self.loss.calibrate(mix(self.scores)))
 
-    def _select(self, names: Sequence[str]) -> Floats:
-        """Greedy selection with replacement, each candidate judged as if calibrated again.
+    def _select(self, names: Sequence[str], calibrated: bool) -> Floats:
+        """Greedy selection with replacement. If `calibrated`, each candidate is judged as if it
+        were calibrated again.
 
         Near a blend, the loss is quadratic in the weights, and so a candidate costs no pass over
         the rows. The second selection starts from the first one's blend.
         """
-        inputs, runs = [self.logits[name] for name in names], len(names)
+        inputs = [self._logits(name, calibrated) for name in names]
         ridge = np.diag([self._ridges[name] for name in names])
-        counts = np.ones(runs)
+        counts = np.ones(len(names))
         for _ in range(2):
             weights = counts / counts.sum()
             mean: Any = sum(w * z for w, z in zip(weights, inputs, strict=True) if w)
-            calibration = self.loss.calibrate(mean)
-            p = probabilities(self.kind, calibration(mean))
-            gradient, hessian = self.loss.derivatives(inputs, p)
-            through_bias = np.linalg.solve(hessian[runs:, runs:], hessian[runs:, :runs]).T
-            gram = hessian[:runs, :runs] - through_bias @ hessian[runs:, :runs]
-            slope = gradient[:runs] - through_bias @ gradient[runs:]
+            calibration = self.loss.calibrate(mean) if calibrated else Calibration()
+            near = self.loss.derivatives(inputs, probabilities(self.kind, calibration(mean)))
+            slope, gram = (
+                near.profiled() if calibrated else (near.scale_gradient, near.scale_hessian)
+            )
             pull = gram @ weights * calibration.scale - slope
-            counts = _greedy(gram + ridge, pull, self.settings.rounds)
+            counts = _greedy(gram + ridge, pull, self.settings.rounds, rescaled=calibrated)
         return counts
 
 
-def _greedy(gram: Floats, pull: Floats, rounds: int) -> Floats:
-    """Whole-number weights w for the least `w @ gram @ w / 2 - pull @ w`, at their best scale."""
+def _greedy(gram: Floats, pull: Floats, rounds: int, rescaled: bool) -> Floats:
+    """Whole-number weights w for the least `w @ gram @ w / 2 - pull @ w`: at their best scale if
+    `rescaled`, and otherwise scaled to sum to 1."""
     counts, best, most = np.zeros(len(pull)), np.zeros(len(pull)), -np.inf
-    for _ in range(rounds):
+    if not rescaled:  # gains are taken from the first run's, or rounding would swamp them
+        start = np.eye(len(pull))[0]
+        pull = pull - gram @ start
+    for total in range(1, rounds + 1):
         trials = counts + np.eye(len(pull))
-        gains = trials @ pull / np.sqrt(np.maximum((trials @ gram * trials).sum(1), 1e-12))
+        if rescaled:
+            gains = trials @ pull / np.sqrt(np.maximum((trials @ gram * trials).sum(1), 1e-12))
+        else:
+            steps = trials / total - start
+            gains = steps @ pull - (steps @ gram * steps).sum(1) / 2
         gains = gains.astype(np.float32)  # equal runs stay equal, and the first wins
         counts = trials[gains.argmax()]
         if gains.max() > most:

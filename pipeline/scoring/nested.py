@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.rows import Index, Rows
 from pipeline.scoring.blend import Blend
-from pipeline.scoring.decisions import decision_for
 from pipeline.scoring.definition import Array, Metric, as_array
-from pipeline.scoring.mix import ROWS, Mixer
-from pipeline.scoring.sample import Sample
+from pipeline.scoring.fitter import CELLS as CELLS
+from pipeline.scoring.fitter import Fitter as Fitter
+from pipeline.scoring.ranking import aligned, is_ranking
+from pipeline.scoring.sample import Sample, dealt
 from pipeline.settings.blend import Blending
 
 PARTS = 5  # that a hold-out is cut into
-CELLS = 400_000  # scores of a run that a decision is tuned on: more would not move it
 
 
 def validated(rows: Rows, scored: Sequence[int]) -> Index:
@@ -31,28 +30,8 @@ def parts_of(rows: Rows) -> list[Index]:
     if np.ptp(part) == 0:
         group = np.unique(rows.frame["group"], return_inverse=True)[1]
         group = group if group.any() else np.arange(len(rows))
-        part = np.random.default_rng(0).permutation(group.max() + 1)[group] % PARTS
+        part = dealt(group, PARTS)
     return [np.flatnonzero(part == number) for number in np.unique(part)]
-
-
-class Fitter:
-    """Fits blends of any of a sample's runs to the rows at `index`."""
-
-    def __init__(self, sample: Sample, index: Index, metric: Metric, settings: Blending) -> None:
-        slow = metric.own or sample.task.kind == "substring"
-        cells = max(CELLS // 4 if slow else CELLS, ROWS * sample.task.width)
-        self.sample, self.metric = sample.draw(index, cells), metric
-        self.mixer = Mixer(self.sample, settings)
-        self.fitted: dict[Any, Blend] = {}
-
-    def fit(self, runs: Sequence[str]) -> Blend:
-        mix = self.mixer.fit(runs)
-        key = tuple(mix.weights.items())
-        if key not in self.fitted:
-            kind = decision_for(self.sample.task, self.metric)
-            decision = kind.tune(mix(self.sample.scores), self.sample, self.metric)
-            self.fitted[key] = Blend(mix, decision, self.mixer.settings.folds)
-        return self.fitted[key]
 
 
 @dataclass(frozen=True)
@@ -68,16 +47,25 @@ class Nested:
         self, sample: Sample, parts: list[Index], metric: Metric, settings: Blending
     ) -> None:
         self.sample, self.parts, self.metric = sample, parts, metric
-        self.held = [sample.take(part) for part in parts]
+        self.ranking = is_ranking(metric, sample)
         others = (np.concatenate(parts[:k] + parts[k + 1 :]) for k in range(len(parts)))
         self.fitters = [Fitter(sample, index, metric, settings) for index in others]
         self.order = np.argsort(np.concatenate(parts))
 
     def estimate(self, runs: Sequence[str]) -> Estimate:
+        """Of the blend of these runs, with whatever earns its place in each fold."""
+        blends = [fitter.fit(runs) for fitter in self.fitters]
+        return self._estimate(aligned(blends, self.sample) if self.ranking else blends)
+
+    def alone(self, run: str) -> Estimate:
+        """Of a run's own predictions and the decision, with no calibration."""
+        return self._estimate([fitter.alone(run) for fitter in self.fitters])
+
+    def _estimate(self, blends: list[Blend]) -> Estimate:
         metric, task = self.metric, self.sample.task
         logits, answers, tallies = np.empty_like(self.sample.y), [], []
-        for part, held, fitter in zip(self.parts, self.held, self.fitters, strict=True):
-            blend = fitter.fit(runs)
+        for part, blend in zip(self.parts, blends, strict=True):
+            held = self.sample.take(part)
             logits[self.sample.units(part)] = z = blend.mix(held.scores)
             answers.append(as_array(blend.decision(z, held)))
             tallies.append(metric.tally(held.truth, answers[-1], task))

@@ -9,6 +9,9 @@ from pipeline.rows import Index, Rows, Scores, Task
 from pipeline.scoring.definition import Array, truth_of
 from pipeline.scoring.words import Words
 
+# A fit reads at least ROWS rows, unless so many classes would make them over WIDE times its budget.
+ROWS, WIDE = 5000, 7
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -39,23 +42,54 @@ class Sample(Batch):
 
     y: Scores  # (units, width)
     truth: Array  # (rows,) as metrics take it
+    split: Index | None = None  # (rows, 2): each row's fold and group, where they are known
 
     @staticmethod
     def of(rows: Rows, scores: Mapping[str, Scores]) -> "Sample":
         batch = Batch.of(rows, scores)
         y = rows.targets if batch.words is None else batch.words.means(rows.targets)
-        return Sample(batch.task, batch.scores, batch.words, y, truth_of(rows))
+        split = rows.frame[["fold", "group"]].to_numpy(np.int64) if "fold" in rows.frame else None
+        return Sample(batch.task, batch.scores, batch.words, y, truth_of(rows), split)
+
+    @property
+    def groups(self) -> Index:
+        """(rows,) numbered from 0."""
+        if self.split is None:
+            return np.arange(len(self.truth))
+        return np.unique(self.split[:, 1], return_inverse=True)[1]
+
+    def parts(self, most: int) -> Index:
+        """(rows,) at most so many parts, of whole folds. One fold alone is cut by groups."""
+        if self.split is not None and np.ptp(self.split[:, 0]):
+            return np.unique(self.split[:, 0], return_inverse=True)[1] % most
+        return dealt(self.groups, most)
+
+    def by_unit(self, values: Array) -> Array:
+        """A value for each row, repeated for each of its units."""
+        return values if self.words is None else np.repeat(values, self.words.counts)
 
     def take(self, index: Index) -> "Sample":
         units = self.units(index)
         scores = {run: values[units] for run, values in self.scores.items()}
         words = self.words and self.words.take(index)
-        return Sample(self.task, scores, words, self.y[units], self.truth[index])
+        split = None if self.split is None else self.split[index]
+        return Sample(self.task, scores, words, self.y[units], self.truth[index], split)
 
     def draw(self, index: Index, cells: int) -> "Sample":
         """The rows at `index`, or as many at random as hold about `cells` scores of a run."""
+        cells = units_within(cells, self.task.width) * self.task.width
         held = len(index) * self.y.size / len(self.truth)
         return self.take(index[at_most(len(index), int(len(index) * cells / max(held, 1)) + 1)])
+
+
+def units_within(cells: int, width: int) -> int:
+    """How many units a fit may read, on a budget of so many cells."""
+    return max(cells // width, min(ROWS, WIDE * cells // width), 2)
+
+
+def dealt(groups: Index, hands: int) -> Index:
+    """Groups, numbered from 0, dealt at random into at most so many hands."""
+    return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % hands
 
 
 def at_most(count: int, limit: int) -> Index:

@@ -1,7 +1,6 @@
 """`blend@N`: weights and a decision from out-of-fold scores, their nested estimate, and answers."""
 
 import sys
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,11 @@ from pipeline.paths import Paths
 from pipeline.rows import Prepared, Rows
 from pipeline.scoring.blend import Blend, save_answers
 from pipeline.scoring.definition import Metric
+from pipeline.scoring.fitter import Fitter
 from pipeline.scoring.health import Health
 from pipeline.scoring.interval import interval
 from pipeline.scoring.metrics import companions, metric_named
-from pipeline.scoring.nested import Estimate, Fitter, Nested, parts_of, validated
+from pipeline.scoring.nested import Estimate, Nested, parts_of, validated
 from pipeline.scoring.sample import Sample
 from pipeline.settings.blend import Blending
 
@@ -60,7 +60,8 @@ def run(params: Params, name: str) -> None:
             given = {run: health.results[run].answered(part, blend.folds) for run in blend.members}
             save_answers(folder, part, blend.answers(prepared.rows(part).unlabelled(), given))
     weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
-    print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights}")
+    how = "calibrated" if blend.mix.calibrated else "not calibrated"
+    print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights} ({how})")
 
 
 def _fit(
@@ -70,14 +71,15 @@ def _fit(
     blend = Fitter(sample, np.arange(len(rows)), metric, settings).fit(runs)
     estimate = nested.estimate(runs)
 
-    @cache
-    def scores_of(*some: str) -> tuple[float, list[float]]:
-        found = estimate if list(some) == runs else nested.estimate(some)
+    def scores_of(run: str) -> tuple[float, list[float]]:
+        found = nested.alone(run)
         return found.score, found.by_part
 
     def loss_without(run: str) -> float:
-        return metric.sign * (estimate.score - scores_of(*(r for r in runs if r != run))[0])
+        others = nested.estimate([other for other in runs if other != run])
+        return metric.sign * (estimate.score - others.score)
 
+    alone = {run: scores_of(run) for run in sample.scores}
     outcome = (sample.truth, estimate.answers, rows.task)
     summary = {
         "metric": metric.name,
@@ -85,8 +87,9 @@ def _fit(
         "interval": interval(metric, *outcome, rows.frame["group"].to_numpy()),
         "companions": companions(*outcome),
         "folds": estimate.by_part,
-        "runs": {run: scores_of(run)[0] for run in sample.scores},
-        "run_folds": {run: scores_of(run)[1] for run in sample.scores},
+        "runs": {run: score for run, (score, _) in alone.items()},
+        "run_folds": {run: by_part for run, (_, by_part) in alone.items()},
+        "calibrated": blend.mix.calibrated,
         "weights": {run: blend.mix.weights.get(run, 0.0) for run in sample.scores},
         "loss_without": {run: loss_without(run) for run in blend.members if len(runs) > 1},
     }
