@@ -60,7 +60,9 @@ def make_scores(rows, skill, seed, scale=1.0, bias=0.0):
     return probabilities(rows.task.kind, z).astype(np.float32)
 
 
-def lay_out(train, scores, test=None, test_scores=None, scored=(0, 1, 2), notes=None, **settings):
+def lay_out(
+    train, scores, test=None, test_scores=None, scored=(0, 1, 2), notes=None, data=None, **settings
+):
     """Write what the stages before the blend leave, in the current folder, and return params."""
     if test is None:
         test, test_scores = train.unlabelled(), scores
@@ -78,7 +80,7 @@ def lay_out(train, scores, test=None, test_scores=None, scored=(0, 1, 2), notes=
         source="data/toy",
         submission="submissions/toy.csv",
         metric=train.task.metric,
-        data=Data(task=train.task.kind),
+        data=Data(task=train.task.kind, **(data or {})),
         blend=Blending(**settings),
     )
     return Params({"toy": competition}, runs)

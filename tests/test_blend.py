@@ -291,3 +291,24 @@ def test_a_row_gets_no_label_only_if_training_rows_do(empty_rows):
     nothing = {"weak": np.full_like(rows.y, 1e-4)}
     answers = Blend.load(PATHS.blend).answers(rows.unlabelled(), nothing)
     assert set(answers.sum(1)) == {0 if empty_rows else 1}
+
+
+def test_values_that_the_file_rounds_are_scored_rounded():
+    rows = make_rows("regression", "rmse", 600)
+    run = rows.y + np.random.default_rng(0).normal(0, 0.4, rows.y.shape).astype(np.float32)
+    summary = blended(rows, {"run": run}, data={"submit": "label"})
+    answers = saved_answers(PATHS.blend, "train")
+    assert (
+        set(answers.ravel()) == set(saved_answers(PATHS.blend, "test").ravel()) == {1, 2, 3, 4, 5}
+    )
+    assert summary["cv"] == pytest.approx(METRICS["rmse"].score(rows, answers))
+    rounded = METRICS["rmse"].score(rows, run.round().clip(1, 5))
+    assert summary["runs"]["run"] == pytest.approx(rounded, abs=0.01)
+
+
+def test_a_file_with_room_for_one_span_is_scored_on_one():
+    rows = make_rows("spans", "span-f1", 150)
+    summary = blended(rows, {"run": make_scores(rows, 0.6, 1)}, data={"offsets": "columns"})
+    answers = saved_answers(PATHS.blend, "train")
+    assert max(map(len, answers)) == 1
+    assert summary["cv"] == pytest.approx(METRICS["span-f1"].score(rows, answers))

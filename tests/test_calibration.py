@@ -9,15 +9,17 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
-from pipeline.rows import Rows, Task
+from pipeline.rows import Task
 from pipeline.scoring import calibration, custom
 from pipeline.scoring.blend import Blend, saved_answers
 from pipeline.scoring.calibration import Loss, probabilities
 from pipeline.scoring.definition import metric
 from pipeline.scoring.gains import beyond_noise
 from pipeline.scoring.metrics import METRICS, metric_named
+from pipeline.scoring.mix import Mixer
 from pipeline.scoring.ranking import is_ranking
 from pipeline.scoring.sample import Sample
+from pipeline.settings.blend import Blending
 from tests.scored import PATHS, blended, make_rows, make_scores
 
 
@@ -153,17 +155,17 @@ def test_calibration_finds_the_least_loss_for_soft_targets(kind, full_hessian, m
     assert loss.by_unit(found(z)).sum() == pytest.approx(least, abs=0.2)
 
 
-def test_memory_does_not_grow_with_the_square_of_the_classes():
-    classes, rng = 3000, np.random.default_rng(0)
+def test_memory_grows_with_neither_the_rows_nor_the_square_of_the_classes():
+    rows, classes = 6000, 3000
     task = Task("multiclass", "accuracy", tuple(map(str, range(classes))))
-    y = np.zeros((24, classes), np.float32)
-    y[np.arange(24), rng.integers(classes, size=24)] = 1
-    rows = Rows(task, make_rows("binary", "f1", 24).frame, y)
+    truth = np.arange(rows) % classes
+    y = np.eye(classes, dtype=np.float32)[truth]
+    sample = Sample(task, {"run": (y + 1e-3) / 4}, None, y, truth)
     tracemalloc.start()
-    summary = blended(rows, {run: make_scores(rows, 5, seed) for seed, run in enumerate("ab")})
+    member = Mixer(sample, Blending()).members["run"]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert summary["cv"] > 0.9 and peak < classes**2 * 8
+    assert member.calibration.scale > 1.5 and peak < y.size * 8
 
 
 def test_a_format_1_blend_gives_its_answers():
@@ -178,7 +180,7 @@ def test_a_format_1_blend_gives_its_answers():
     mix["calibration"] = {"scale": 2.0, "bias": [0.0]}
     PATHS.blend.mkdir(parents=True)
     (PATHS.blend / "blend.json").write_text(
-        json.dumps({"mix": mix, "decision": {"Values": values}})
+        json.dumps({"format": 1, "mix": mix, "decision": {"Values": values}})
     )
     rows = replace(make_rows("binary", "auc", 1), y=None)
     given = {"a": np.float32([[0.9]]), "b": np.float32([[0.3]])}  # ranks 0.9 and 0.6: odds of 3

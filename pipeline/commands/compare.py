@@ -4,6 +4,7 @@ from argparse import Namespace
 from functools import cache
 
 from pipeline import params
+from pipeline.competitions import layout_of
 from pipeline.errors import UserError, nearest
 from pipeline.jobs.plan import plan
 from pipeline.paths import Paths
@@ -13,6 +14,7 @@ from pipeline.scoring.interval import bounds, draws
 from pipeline.scoring.metrics import metric_named
 from pipeline.scoring.nested import Nested, parts_of, validated
 from pipeline.scoring.sample import Sample
+from pipeline.scoring.submitted import after_submission
 from pipeline.settings.blend import Blending
 
 
@@ -37,6 +39,7 @@ def run(args: Namespace) -> None:
     blends = [sorted(set(map(named, blend.split("+")))) for blend in typed]
     prepared = Prepared(Paths(args.name).prepared)
     train, metric = prepared.rows("train"), metric_named(prepared.task.metric)
+    metric = after_submission(metric, layout_of(settings.competition(args.name)).as_submitted)
     index = validated(train, prepared.scored)
     scores = {
         name: RunResult.of(name, runs[name]).scores["train"][train.units(index)]

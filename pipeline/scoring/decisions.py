@@ -46,7 +46,7 @@ class Labels:
     @classmethod
     def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
         judge, width, offsets = _judge(sample, metric), z.shape[1], np.zeros(z.shape[1])
-        never_empty = sample.task.kind == "multilabel" and bool((sample.y > 0.5).any(1).all())
+        never_empty = sample.task.kind == "multilabel" and bool(sample.y.any(1).all())
 
         def along(way: Floats, grid: Floats) -> Floats:
             def at(t: float) -> float:

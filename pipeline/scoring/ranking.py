@@ -26,8 +26,9 @@ def is_ranking(metric: Metric, sample: Sample) -> bool:
         return False
     sample = sample.draw(np.arange(len(sample.truth)), CELLS)
     y, rng = sample.y.astype(float), np.random.default_rng(0)
-    share = rng.uniform(0.1, 0.7, (len(y), 1))
-    answers = share * y + (0.9 - share) * rng.permutation(y) + 0.1 * y.mean(0)
+    right, wrong, mean = rng.dirichlet([2, 1, 1], len(y)).T[:, :, None]
+    answers = right * y + wrong * rng.permutation(y) + mean * y.mean(0)
+    answers = answers.astype(np.float32).astype(float)  # ties stay ties in what follows
     before, after = (
         metric.measure(sample.truth, given, sample.task)
         for given in (answers, (answers + 3 * answers[0]) / 4)

@@ -47,7 +47,7 @@ class Sample(Batch):
     @staticmethod
     def of(rows: Rows, scores: Mapping[str, Scores]) -> "Sample":
         batch = Batch.of(rows, scores)
-        y = rows.targets if batch.words is None else batch.words.means(rows.targets)
+        y = rows.hard_targets if batch.words is None else batch.words.means(rows.hard_targets)
         split = rows.frame[["fold", "group"]].to_numpy(np.int64) if "fold" in rows.frame else None
         return Sample(batch.task, batch.scores, batch.words, y, truth_of(rows), split)
 

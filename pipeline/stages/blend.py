@@ -1,24 +1,28 @@
 """`blend@N`: weights and a decision from out-of-fold scores, their nested estimate, and answers."""
 
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pipeline import freshness
+from pipeline.competitions import layout_of
 from pipeline.errors import UserError, nearest
 from pipeline.files import replacing_folder, write_arrays, write_json
 from pipeline.params import Params
 from pipeline.paths import Paths
-from pipeline.rows import Prepared, Rows
+from pipeline.rows import Answers, Prepared, Rows
 from pipeline.scoring.blend import Blend, save_answers
-from pipeline.scoring.definition import Metric
+from pipeline.scoring.definition import Metric, as_array
 from pipeline.scoring.fitter import Fitter
 from pipeline.scoring.health import Health
 from pipeline.scoring.interval import interval
 from pipeline.scoring.metrics import companions, metric_named
 from pipeline.scoring.nested import Estimate, Nested, parts_of, validated
 from pipeline.scoring.sample import Sample
+from pipeline.scoring.submitted import after_submission
 from pipeline.settings.blend import Blending
 
 
@@ -46,30 +50,38 @@ def run(params: Params, name: str) -> None:
     index = validated(train, prepared.scored)
     rows, units = train.take(index), train.units(index)
     sample = Sample.of(rows, {run: scores[run]["train"][units] for run in sound})
-    metric = metric_named(prepared.task.metric)
-    blend, estimate, summary = _fit(rows, sample, runs, metric, settings)
+    as_submitted = layout_of(params.competition(name)).as_submitted
+    metric = after_submission(metric_named(prepared.task.metric), as_submitted)
+    blend, estimate, summary = _fit(rows, sample, runs, metric, settings, as_submitted)
     with replacing_folder(paths.blend) as folder:
         blend.save(folder)
         members = (health.results[run].scores_file for run in blend.members)
         freshness.record(folder, members, meaning=freshness.meaning(params.competition(name).data))
         write_json(folder / "summary.json", {**summary, "warnings": warnings})
         write_arrays(folder / "logits.safetensors", {"train": estimate.logits})
-        answers = estimate.answers
+        answers: Answers = estimate.answers
         save_answers(folder, "train", list(answers) if rows.task.per_character else answers)
         for part in (part for part in prepared.parts if part != "train"):
             given = {run: health.results[run].answered(part, blend.folds) for run in blend.members}
-            save_answers(folder, part, blend.answers(prepared.rows(part).unlabelled(), given))
+            answers = blend.answers(prepared.rows(part).unlabelled(), given)
+            save_answers(folder, part, as_submitted(answers))
     weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
     how = "calibrated" if blend.mix.calibrated else "not calibrated"
     print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights} ({how})")
 
 
 def _fit(
-    rows: Rows, sample: Sample, runs: list[str], metric: Metric, settings: Blending
+    rows: Rows,
+    sample: Sample,
+    runs: list[str],
+    metric: Metric,
+    settings: Blending,
+    as_submitted: Callable[[Answers], Answers],
 ) -> tuple[Blend, Estimate, dict[str, Any]]:
     nested = Nested(sample, parts_of(rows), metric, settings)
     blend = Fitter(sample, np.arange(len(rows)), metric, settings).fit(runs)
     estimate = nested.estimate(runs)
+    estimate = replace(estimate, answers=as_array(as_submitted(estimate.answers)))
 
     def scores_of(run: str) -> tuple[float, list[float]]:
         found = nested.alone(run)
