@@ -60,6 +60,16 @@ def make_scores(rows, skill, seed, scale=1.0, bias=0.0):
     return probabilities(rows.task.kind, z).astype(np.float32)
 
 
+def data_of(task):
+    """A format with room for all of the task's answers."""
+    data = Data(task=task.kind, id="id", text=("text",), target=("target",))
+    if task.per_character:
+        return replace(data, offsets="pairs" if task.kind == "spans" else None)
+    if task.kind == "binary":
+        return replace(data, labels=task.labels)
+    return replace(data, target=task.labels, labels=task.labels * (task.kind == "multiclass"))
+
+
 def lay_out(
     train, scores, test=None, test_scores=None, scored=(0, 1, 2), notes=None, data=None, **settings
 ):
@@ -80,7 +90,7 @@ def lay_out(
         source="data/toy",
         submission="submissions/toy.csv",
         metric=train.task.metric,
-        data=Data(task=train.task.kind, **(data or {})),
+        data=replace(data_of(train.task), **(data or {})),
         blend=Blending(**settings),
     )
     return Params({"toy": competition}, runs)

@@ -308,7 +308,11 @@ def test_values_that_the_file_rounds_are_scored_rounded():
 
 def test_a_file_with_room_for_one_span_is_scored_on_one():
     rows = make_rows("spans", "span-f1", 150)
-    summary = blended(rows, {"run": make_scores(rows, 0.6, 1)}, data={"offsets": "columns"})
+    summary = blended(
+        rows,
+        {"run": make_scores(rows, 0.6, 1)},
+        data={"offsets": "columns", "target": ("start", "end")},
+    )
     answers = saved_answers(PATHS.blend, "train")
     assert max(map(len, answers)) == 1
     assert summary["cv"] == pytest.approx(METRICS["span-f1"].score(rows, answers))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline import freshness
+from pipeline import provenance
 from pipeline.competitions import layout_of
 from pipeline.errors import UserError, nearest
 from pipeline.files import replacing_folder, write_arrays, write_json
@@ -56,7 +56,9 @@ def run(params: Params, name: str) -> None:
     with replacing_folder(paths.blend) as folder:
         blend.save(folder)
         members = (health.results[run].scores_file for run in blend.members)
-        freshness.record(folder, members, meaning=freshness.meaning(params.competition(name).data))
+        provenance.record(
+            folder, members, meaning=provenance.meaning(params.competition(name).data)
+        )
         write_json(folder / "summary.json", {**summary, "warnings": warnings})
         write_arrays(folder / "logits.safetensors", {"train": estimate.logits})
         answers: Answers = estimate.answers
