@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pipeline.cli import main
 from pipeline.errors import UserError
 from pipeline.jobs import code
 from pipeline.kaggle import kernel as kernels
+from pipeline.runners import bundle
 from pipeline.scoring.blend import saved_summary
 from pipeline.stages import everything
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
@@ -123,6 +125,25 @@ def test_a_run_that_needs_other_files_is_refused_unless_it_is_left_out(site, cap
     assert "outsider" not in KERNEL.read_text()
 
 
+def test_the_modules_and_word_lists_of_custom_features_travel(tmp_path, monkeypatch):
+    root = tmp_path / "root"
+    files = {
+        "features/custom.py": b"import helper",
+        "pipeline/scoring/custom.py": b"",
+        "helper.py": b"NAMES = ['words.txt', '.env', 'data/toy/test.csv']",
+        "words.txt": "caf\xe9".encode("cp1252"),
+    }
+    for name, content in (files | {".env": b"", "data/toy/test.csv": b"", "a.py": b""}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+    monkeypatch.setattr(bundle, "ROOT", root)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    sent = {name: file.read_bytes() for name, file in bundle.code([]).files.items()}
+    exec(kernels.opening_with(sent), there := {})
+    found = [file for file in there["workspace"].rglob("*") if file.is_file()]
+    assert {f.relative_to(there["workspace"]).as_posix(): f.read_bytes() for f in found} == files
+
+
 def test_a_kernel_over_the_size_limit_is_refused(capsys, monkeypatch):
     add(SAMPLES / "toy-questions", NAME, runs={"linear": {"model": "linear"}})
     monkeypatch.setattr(kernels, "MOST_BYTES", 50_000)
@@ -144,7 +165,7 @@ def test_every_stage_runs_in_this_process_with_the_notebooks_own_cells(
     tmp_path, monkeypatch, capsys
 ):
     add(SAMPLES / "toy-questions", NAME, runs={"words": WORDS})
-    notebook = json.loads(code.notebook_of(params.load().run("words")).read_text())
+    notebook = json.loads(code.notebook_of(params.load().run("toy-words")).read_text())
     monkeypatch.setattr(everything, "notebook_of", lambda run: tmp_path / "edited.ipynb")
 
     def start_with(line):

@@ -35,7 +35,7 @@ def main(kaggle: Path, workspace: Path) -> None:
     competition: Competition = rebuild(Competition, setup["competition"])
     data, mounted = competition.data, Mounted(kaggle, Path("data", setup["name"]))
     sample = data.sample and mounted.find(data.sample)
-    data = replace(data, test=mounted.require(data.test), sample=sample)
+    data = replace(data, test=data.test and mounted.require(data.test), sample=sample)
     layout = layout_of(replace(competition, source=str(mounted.source), data=data))
     predictor = Predictor(setup["name"], {n: run_from_json(r) for n, r in setup["runs"].items()})
 
@@ -52,7 +52,7 @@ def main(kaggle: Path, workspace: Path) -> None:
 
 def _test_rows(layout: Layout) -> Iterator[Rows]:
     if not isinstance(layout, TableLayout):
-        yield from layout.read_new(layout.source / layout.data.test)
+        yield from layout.read_new(layout.source / str(layout.data.test))
         return
     rows = layout.test_rows().unlabelled()
     for start in range(0, len(rows), CHUNK):

@@ -33,8 +33,8 @@ def opening(bundles: list[Bundle]) -> str:
 
 
 def opening_with(files: Mapping[str, bytes]) -> str:
-    """The same for text files that the code itself holds, compressed to about a quarter."""
-    texts = json.dumps({name: file.decode() for name, file in files.items()}, sort_keys=True)
+    """The same for files that the code itself holds, compressed to about a third."""
+    texts = json.dumps({name: file.decode("latin-1") for name, file in sorted(files.items())})
     packed = base64.encodebytes(lzma.compress(texts.encode())).decode()
     return f'{Path(unpack.__file__).read_text()}\n\nworkspace = unfold("""\n{packed}""")\n'
 

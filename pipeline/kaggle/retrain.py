@@ -42,7 +42,7 @@ def _found(data: Data, mounted: Mounted) -> Data:
         data,
         train=mounted.require(data.train),
         train_labels=data.train_labels and mounted.require(data.train_labels),
-        test=mounted.require(data.test),
+        test=data.test and mounted.require(data.test),
         extra=tuple(map(mounted.require, data.extra)),
         sample=data.sample and mounted.find(data.sample),
         dev=data.dev and mounted.find(data.dev),

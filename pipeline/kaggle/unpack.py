@@ -41,9 +41,9 @@ def unpack(bundles: list[str]) -> Path:
 
 
 def unfold(packed: str) -> Path:
-    """A workspace made of text files by their paths, as JSON that is compressed and in base 64."""
+    """A workspace made of files by their paths, as JSON that is compressed and in base 64."""
     workspace = new_workspace()
     for name, text in json.loads(lzma.decompress(base64.b64decode(packed))).items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
-        (workspace / name).write_bytes(text.encode())
+        (workspace / name).write_bytes(text.encode("latin-1"))  # a character for each byte
     return workspace

@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from pipeline import imports
 from pipeline.errors import UserError
 from pipeline.files import digest, digest_file
 from pipeline.jobs.code import modules_used
-from pipeline.paths import ROOT
+from pipeline.paths import CUSTOM_FEATURES, CUSTOM_METRICS, ROOT
 from pipeline.settings.run import Run
 
 DENSE = (".safetensors", ".parquet", ".zip", ".gz", ".bin")  # not worth compressing
@@ -66,17 +67,25 @@ def listed(paths: Iterable[Path]) -> dict[str, Path | bytes]:
 
 
 def code(runs: Iterable[Run]) -> Bundle:
-    """The Python files of `pipeline/` and `features/`, and other modules that the models import."""
-    modules = [ROOT.joinpath(*name.split(".")) for run in runs for name in modules_used(run)]
+    """The Python files of `pipeline/` and `features/`, and what the user's own code reads.
+
+    Files under `data/` stay here: a kernel has the competition's own, with the hidden test rows.
+    """
+    modules = [imports.module_file(name, ROOT) for run in runs for name in modules_used(run)]
+    custom = [ROOT / file for file in (CUSTOM_FEATURES, CUSTOM_METRICS)]
     paths = [
         *(path for package in ("pipeline", "features") for path in (ROOT / package).rglob("*.py")),
-        *(module.with_suffix(".py") for module in modules),
-        *(p / "__init__.py" for module in modules for p in (module, module.parent) if p != ROOT),
+        *filter(None, modules),
+        *(path for file in custom for path in imports.sources(file, ROOT)),
     ]
-    files = {path.relative_to(ROOT).as_posix(): path for path in paths if path.is_file()}
-    files = {name: path for name, path in files.items() if "/." not in name}
+    files = {path.relative_to(ROOT).as_posix(): path for path in paths if ROOT in path.parents}
+    files = {
+        name: path
+        for name, path in files.items()
+        if path.is_file() and "/." not in f"/{name}" and not name.startswith("data/")
+    }
     for name, path in files.items():
-        refuse_credentials(name, path.read_text(encoding="utf-8"))
+        refuse_credentials(name, path.read_text(encoding="utf-8", errors="replace"))
     return Bundle("code", files)
 
 
