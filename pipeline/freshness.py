@@ -88,9 +88,3 @@ def _require_same_sources(folder: Path) -> None:
     for source, known in recorded(folder).get("sources", {}).items():
         if not Path(source).exists() or digest_file(Path(source)) != known:
             raise UserError(f"{source} changed since {folder} was made: run `dvc repro`")
-
-
-def require(name: str, data: object, runs: object) -> None:
-    from pipeline import params
-
-    require_models(params.load(), name)
