@@ -45,11 +45,12 @@ def test_a_class_that_is_spelt_like_a_mark_stays_one(classes):
     assert add("--metric", "accuracy").data.labels == tuple(classes)
 
 
-def test_marks_are_left_out_of_a_regression_and_of_a_file_of_labels():
+def test_marks_are_left_out_of_a_regression_and_of_a_file_of_labels(capsys):
     table(INPUTS, {"text": sentence})
     values = ([i, "NA" if i < 3 else i / 8] for i in range(39, -1, -1))
     write("in/train_labels.csv", [["id", "target"], *values])
     write("in/sample_submission.csv", [["id", "target"], [40, 0]])
+    assert "--unlabelled=NA" in refusal(capsys, "add", "in", "--metric", "rmse")
     train = prepared(add("--metric", "rmse", "--unlabelled", "NA"))["train"]
     assert train.y[:, 0].tolist() == [i / 8 for i in range(3, 40)]
 

@@ -3,9 +3,30 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from pipeline.competitions import unlabelled
+from pipeline.competitions.labels import yes_or_no
 from pipeline.competitions.sample_cells import SampleCells
-from pipeline.competitions.table import Table, shown
+from pipeline.competitions.table import Table, shown, strings, to_numbers
+
+
+def _flag(mark: str) -> str:
+    return f"--unlabelled={shlex.quote(mark)}"
+
+
+def _ask(table: Table, name: str, mark: str, otherwise: str) -> None:
+    fix = f"which may mean that the row has no label: pass {_flag(mark)} to leave such rows out"
+    table.refuse(table.stripped(name) == mark, name, f"{fix}, or {otherwise}")
+
+
+def marks_among_numbers(table: Table, names: Sequence[str], flags: bool) -> None:
+    """Ask about a mark in columns of numbers, or of `flags`, where -1 is out of place too."""
+    for name in names:
+        cells = strings(table.stripped(name).unique())
+        for cell in cells[yes_or_no(cells) < 0 if flags else np.isnan(to_numbers(cells))]:
+            if unlabelled.is_spelt_like_mark(cell):
+                _ask(table, name, cell, "correct it")
 
 
 def marks(table: Table, name: str) -> Iterator[str]:
@@ -13,14 +34,9 @@ def marks(table: Table, name: str) -> Iterator[str]:
     cells = table.stripped(name)
     counts = cells[cells != ""].value_counts()
     for mark in unlabelled.possible_marks(counts):
-        flag = f"--unlabelled={shlex.quote(mark)}"
         if unlabelled.is_suspect(mark, counts):
-            fix = (
-                f"which may mean that the row has no label: pass {flag} to leave such rows out, "
-                "or if it is a class, list all the classes with --labels"
-            )
-            table.refuse(cells == mark, name, fix)
-        yield f"{shown(mark)} is taken as a class; if it means no label, pass {flag}"
+            _ask(table, name, mark, "if it is a class, list all the classes with --labels")
+        yield f"{shown(mark)} is taken as a class; if it means no label, pass {_flag(mark)}"
 
 
 def repeated_ids(table: Table, name: str) -> Iterator[str]:

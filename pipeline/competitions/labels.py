@@ -113,7 +113,8 @@ def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | 
 
     def within(column: str) -> str | None:
         pattern = r"(^|[\W_]|(?<=\D)(?=\d)){}($|[\W_])"
-        hits = [c for c in exact if re.search(pattern.format(re.escape(c)), folded(column))]
+        name = folded(column)
+        hits = [c for c in exact if c in name and re.search(pattern.format(re.escape(c)), name)]
         return exact[max(hits, key=len)] if hits else None
 
     return [exact.get(plain(column)) or within(column) for column in columns]

@@ -30,6 +30,10 @@ def unseen(table: Table, name: str, classes: Sequence[str]) -> NDArray[np.bool_]
     return found & (found.sum() <= max(UNSEEN * len(table), len(table) > 1))
 
 
+def is_spelt_like_mark(cell: str) -> bool:
+    return bool(re.fullmatch(f"{NEVER_A_CLASS}|{PERHAPS_A_CLASS}", plain(cell)))
+
+
 def possible_marks(counts: pd.Series) -> list[str]:
     """The classes that are spelt like a mark. Beside +, - is a class, and -1 is beside -2."""
     spelt = [plain(label) for label in counts.index]
@@ -37,9 +41,9 @@ def possible_marks(counts: pd.Series) -> list[str]:
     return [
         label
         for label, name in zip(counts.index, spelt, strict=True)
-        if re.fullmatch(f"{NEVER_A_CLASS}|{PERHAPS_A_CLASS}", name)
+        if len(counts) > 2
+        and is_spelt_like_mark(name)
         and not (scale and name in ("-", "--", "-1"))
-        and len(counts) > 2
     ]
 
 
