@@ -8,10 +8,13 @@ import pytest
 
 from pipeline import cli, params
 from pipeline.competitions import layout_of
+from pipeline.paths import Paths
+from pipeline.rows import Prepared
 from pipeline.scoring import custom
+from pipeline.scoring.blend import saved_answers, saved_summary
 from pipeline.scoring.definition import metric
+from tests import workspaces
 from tests.tables import add, enter, fnc, read, refusal, sentence, submitted, table, write
-from tests.workspaces import editing_params
 
 ID = {"id": str}
 INPUTS = {**ID, "text": sentence}
@@ -24,7 +27,7 @@ def _workspace(tmp_path, monkeypatch):
 
 
 def edited(metric=None, **data):
-    with editing_params() as document:
+    with workspaces.editing_params() as document:
         entry = document["competitions"]["c"]
         entry["metric"] = metric or entry["metric"]
         entry["data"].update(data)
@@ -176,3 +179,28 @@ def test_class_columns_without_a_header_are_asked_for(capsys):
     by_class = {"a": 0.5, "b": 0.125, "c": 0.375}
     answers = np.float32([[by_class[label] for label in competition.data.labels]] * 2)
     assert submitted(competition, answers)[0] == ["40", "0.375", "0.5", "0.125"]
+
+
+def learnable(i):
+    return f"{['rain', 'sun', 'snow'][i % 3]} {sentence(i)}"
+
+
+@pytest.mark.parametrize(
+    ("targets", "flags"),
+    [
+        ({"y": lambda i: i % 3 / 4 + i % 2 / 3}, ["auc"]),
+        ({"y": lambda i: i % 3 + i % 2}, ["rmse", "--submit", "label"]),
+        ({"y": lambda i: str([int(i % 3 == 0), i % 2, int(i % 3 > 0)])}, ["macro-f1"]),
+    ],
+)
+def test_the_cv_score_is_that_of_the_out_of_fold_answers_in_a_file(capsys, targets, flags):
+    table({**ID, "text": learnable}, targets, sample={}, rows=60)
+    workspaces.add("in", "c", "--metric", *flags, runs={"linear": {"model": "linear"}})
+    workspaces.repro("c")
+    paths, layout = Paths("c"), layout_of(params.load().competition("c"))
+    rows = Prepared(paths.prepared).rows("train")
+    layout.write(Path("oof.csv"), [(rows, saved_answers(paths.blend, "train"))])
+    capsys.readouterr()
+    workspaces.foldwise("score", "c", "oof.csv", "--gold", "in/train.csv", "--json")
+    found = json.loads(capsys.readouterr().out)["score"]
+    assert found == pytest.approx(saved_summary(paths.blend)["cv"])
