@@ -96,9 +96,9 @@ def submitted(competition, answers):
 
 
 def snapshot():
-    return {
-        path: path.is_file() and path.read_bytes() for path in Path().rglob("*") if path != LOCK
-    }
+    """All but the empty lock file, which even a refused `add` leaves."""
+    paths = set(Path().rglob("*")) - {LOCK, *LOCK.parents}
+    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 def refusal(capsys, *words):

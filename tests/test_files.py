@@ -170,6 +170,7 @@ def test_nested_values_become_columns_and_json_text():
         assert found["post.body"].tolist() == ["Hi", ""]
         assert json.loads(found["post.tags"][0]) == records[0]["post"]["tags"]
         assert json.loads(found["spans"][0]) == records[0]["spans"]
+        assert opened(path, text=("post.tags",))["post.tags"][0] == '[a "b", é]'
 
 
 def test_squad_has_a_row_for_each_question():

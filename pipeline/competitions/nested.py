@@ -1,7 +1,7 @@
 """JSON files as records, and nested records, of JSON or Parquet, as cells.
 
 An object becomes a column for each of its keys, such as `answers.text`. A list stays in one
-cell, as JSON text.
+cell, as JSON text. Where models read it, its strings have no quotes or escapes.
 """
 
 import json
@@ -36,22 +36,30 @@ def _as_json(value: Any) -> str:
     )
 
 
-def _cells(record: Object, prefix: str = "") -> Iterator[tuple[str, str]]:
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_text, value))}]"
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return _as_json(value) if isinstance(value, dict) else "" if value is None else str(value)
+
+
+def _cells(record: Object, inputs: Collection[str], prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in record.items():
         if isinstance(value, dict):
-            yield from _cells(value, f"{prefix}{name}.")
-        elif isinstance(value, list):
+            yield from _cells(value, inputs, f"{prefix}{name}.")
+        elif isinstance(value, list) and folded(prefix + name) not in inputs:
             yield prefix + name, _as_json(value)
-        elif isinstance(value, bytes):
-            yield prefix + name, value.decode(errors="replace")
         else:
-            yield prefix + name, "" if value is None else str(value)
+            yield prefix + name, _as_text(value)
 
 
-def tables(path: Path, records: Iterator[tuple[int, Object]], size: int) -> Iterator[Table]:
+def tables(
+    path: Path, records: Iterator[tuple[int, Object]], data: Data, size: int
+) -> Iterator[Table]:
     """Numbered records, `size` at a time. A key that a record lacks is an empty cell."""
-    names: dict[str, None] = {}
-    while chunk := [(row, dict(_cells(record))) for row, record in islice(records, size)]:
+    names, inputs = dict[str, None](), {*map(folded, (*data.text, *data.side))}
+    while chunk := [(row, dict(_cells(record, inputs))) for row, record in islice(records, size)]:
         names |= dict.fromkeys(name for _, cells in chunk for name in cells)
         if len(names) > MOST_COLUMNS:
             raise UserError(

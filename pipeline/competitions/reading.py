@@ -46,9 +46,9 @@ def _file(path: Path, data: Data, expected: Collection[str], header_row: bool) -
     if form in OTHER_WORKBOOKS:
         raise UserError(f"{path} is a workbook of another kind: save it as .xlsx or as CSV UTF-8")
     if form in JSON:
-        return nested.tables(path, nested.json_records(path, data, expected), CHUNK)
+        return nested.tables(path, nested.json_records(path, data, expected), data, CHUNK)
     if form in PARQUET:
-        return nested.tables(path, enumerate(_parquet_records(path), 1), CHUNK)
+        return nested.tables(path, enumerate(_parquet_records(path), 1), data, CHUNK)
     grid = workbook.grid(path, expected) if form in EXCEL else delimited.grid(path, data, expected)
     return _grid_tables(path, Body(path, grid, data, expected, header_row))
 
