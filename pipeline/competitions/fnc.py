@@ -41,6 +41,8 @@ class FncLayout(Layout):
     def read(self) -> dict[str, Rows]:
         if self.data.extra:
             raise UserError("the fnc-1 layout takes no `data.extra`: add the rows to its files")
+        if self.competition.validation.leave_out:
+            raise UserError("the fnc-1 layout has no column for `validation.leave_out`: delete it")
         parts = {}
         for part in ("train", "test", "dev"):
             if name := getattr(self.data, part):
@@ -84,8 +86,8 @@ class FncLayout(Layout):
             column = validation.group or BODY_ID
             return frame.assign(group=groups.linked([groups.value_codes(table.stripped(column))]))
         # A story is a connected component of related pairs. Unrelated pairs join any two stories.
-        headlines = groups.text_codes(frame["text"]) + 1
-        bodies = groups.text_codes(frame["text2"]) + 2 + headlines.max()
+        headlines = groups.text_codes(frame["text"], validation.near_copies) + 1
+        bodies = groups.text_codes(frame["text2"], validation.near_copies) + 2 + headlines.max()
         related = labels.class_numbers(table[STANCE], ["unrelated"]) < 0
         story = groups.components(headlines[related], bodies[related], bodies.max() + 1)
         return frame.assign(group=story[bodies], tied=story[headlines])

@@ -55,17 +55,14 @@ def read_spans(path: Path) -> Table:
 
 class PropagandaLayout(Layout):
     def read(self) -> dict[str, Rows]:
-        if (
-            self.data.extra
-            or self.competition.validation.group
-            or self.competition.validation.column
-        ):
+        validation = self.competition.validation
+        if self.data.extra or validation.group or validation.column or validation.leave_out:
             raise UserError(
-                "the propaganda layout has no columns or extra files: "
-                "delete `data.extra`, `validation.group` and `validation.column`"
+                "the propaganda layout has no columns or extra files: delete `data.extra`, "
+                "`validation.group`, `validation.column` and `validation.leave_out`"
             )
         train = self._labelled(self.source / self.data.train)
-        group = groups.linked([groups.duplicate_codes(train.frame)])
+        group = groups.linked([groups.duplicate_codes(train.frame, validation.near_copies)])
         parts = {
             "train": Rows(self.task, train.frame.assign(group=group, fold=groups.UNSET), train.y),
             "test": Rows(
