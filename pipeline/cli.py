@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it runs, so `--help` is instant."""
 
 import argparse
+import errno
 import importlib
 import os
 import re
@@ -98,6 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _is_lack_of_memory(error: BaseException) -> bool:
-    if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
+    refused = isinstance(error, OSError) and error.errno == errno.ENOMEM
+    if refused or isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
         return True
     return error.__cause__ is not None and _is_lack_of_memory(error.__cause__)

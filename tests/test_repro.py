@@ -1,6 +1,7 @@
 """A competitor's day, through the real `foldwise` and `dvc` commands. The tests go in order."""
 
 import json
+import re
 
 import pytest
 
@@ -46,7 +47,9 @@ def test_weights_are_on_disk_once(workspace):
 
 
 def test_a_second_repro_does_nothing(workspace):
-    assert "Running stage" not in shell(workspace, "dvc", "repro")
+    log = shell(workspace, "dvc", "repro")
+    assert re.findall("Running stage '(.*)'", log) == ["watch"]
+    assert json.loads(shell(workspace, "dvc", "status", "--json")) == {"watch": ["always changed"]}
 
 
 def test_editing_a_feature_and_adding_a_seed_repeat_no_neural_job(workspace):
