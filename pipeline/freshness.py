@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from pipeline import checksums, replay
 from pipeline.competitions import layout_of
 from pipeline.errors import UserError
-from pipeline.files import damaged_file, digest, digest_file
+from pipeline.files import digest, digest_file
 from pipeline.params import Params
 from pipeline.paths import Paths
 from pipeline.predictor import Predictor
@@ -39,7 +39,10 @@ def require_models(params: Params, name: str) -> Predictor:
         for job in result.answering_jobs(predictor.blend.folds):
             # Before any is opened: LightGBM aborts the whole process on a file that is cut off.
             if files := checksums.damaged(result.job_folder(job), [result.job_model(job)]):
-                raise damaged_file(files[0], "it is not as it was saved")
+                raise UserError(
+                    f"cannot use {files[0]}, which is damaged: run `dvc repro`, and if that finds "
+                    f"nothing to do, `dvc repro --force --downstream train@{run}`"
+                )
     _require_same_sources(paths.blend)
     replay.check(predictor)
     return predictor

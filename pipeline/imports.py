@@ -11,10 +11,12 @@ from pathlib import Path
 from pipeline.files import digest, digest_file
 
 
-def module_file(module: str, root: Path) -> Path | None:
-    """None for a module that is installed, or that does not exist."""
-    path = root.joinpath(*module.split("."))
-    return next((p for p in (path / "__init__.py", path.with_suffix(".py")) if p.is_file()), None)
+def module_files(modules: Iterable[str], root: Path) -> list[Path]:
+    """The files under `root` that importing these modules runs: `a.b` runs `a` too."""
+    parts = [module.split(".") for module in modules]
+    paths = {root.joinpath(*names[: end + 1]) for names in parts for end in range(len(names))}
+    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
+    return sorted(file for file in files if file.is_file())
 
 
 def module_name(file: Path, root: Path) -> str:
@@ -44,18 +46,18 @@ def reachable(
     files: Iterable[Path], root: Path, skip: Callable[[str], bool] = lambda module: False
 ) -> list[Path]:
     """These files, and the modules under `root` that they import, directly or through others."""
-    found, seen = set(files), set()
-    waiting = list(found)
+    found: set[Path] = set()
+    waiting = list(files)
     while waiting:
-        file = waiting.pop()
-        for module in imported_by(file.read_bytes(), file.relative_to(root).parent.parts):
-            while module and module not in seen:  # importing a.b.c also runs a.b and a
-                seen.add(module)
-                if not skip(module) and (path := module_file(module, root)) and path not in found:
-                    found.add(path)
-                    waiting.append(path)
-                module = module.rpartition(".")[0]
+        if (file := waiting.pop()) not in found and not skip(module_name(file, root)):
+            found.add(file)
+            waiting += _imported_files(file, root)
     return sorted(found)
+
+
+def _imported_files(file: Path, root: Path) -> list[Path]:
+    package = file.relative_to(root).parent.parts
+    return module_files(imported_by(file.read_bytes(), package), root)
 
 
 def data_files(modules: Iterable[Path], root: Path) -> list[Path]:

@@ -94,7 +94,7 @@ def test_dvc_follows_a_helper_a_checkout_and_damage(tmp_path):
     assert "Running stage 'features@q'" not in log
     assert submission.read_bytes() != first and json.loads(summary.read_text())["cv"] != score
     shell(folder, "git", "checkout", ".")
-    shell(folder, "dvc", "checkout")
+    shell(folder, "dvc", "checkout", "--allow-missing")
     assert submission.read_bytes() == first
 
     # Each is one file with its copy in DVC's cache, and stays read-only.
@@ -109,5 +109,5 @@ def test_dvc_follows_a_helper_a_checkout_and_damage(tmp_path):
     shell(folder, "dvc", "repro", "submit@q")
     assert {file: file.read_bytes() for file in whole} == whole
     shutil.rmtree(folder / "work")
-    shell(folder, "dvc", "checkout")
+    shell(folder, "dvc", "checkout", "--allow-missing")
     assert {file: file.read_bytes() for file in whole} == whole

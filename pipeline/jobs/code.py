@@ -55,8 +55,7 @@ def entry_modules(run: Run) -> list[str]:
     """What a job of the run starts from: its model, and whatever its notebook imports."""
     # IPython's own syntax would hide a cell's imports from Python's parser.
     cells = (re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", cell) for cell in _cells(run))
-    names = [name.split(".") for cell in cells for name in imports.imported_by(cell.encode())]
-    imported = [".".join(name[: end + 1]) for name in names for end in range(len(name))]
+    imported = (name for cell in cells for name in imports.imported_by(cell.encode()))
     return [MODELS[run.model].module, "pipeline.jobs.execute", *imported]
 
 
@@ -67,10 +66,10 @@ def modules_used(run: Run) -> dict[str, str]:
     def skip(module: str) -> bool:
         return module in skipped or module.startswith("pipeline.settings")
 
-    entries = (imports.module_file(name, ROOT) for name in entry_modules(run) if not skip(name))
+    entries = imports.module_files(entry_modules(run), ROOT)
     return {
         imports.module_name(file, ROOT): _without_docstrings(ast.parse(file.read_bytes(), file))
-        for file in imports.reachable(filter(None, entries), ROOT, skip)
+        for file in imports.reachable(entries, ROOT, skip)
     }
 
 

@@ -51,8 +51,7 @@ def run(params: Params) -> None:
 
 
 def _code(modules: list[str]) -> list[Path]:
-    entries = filter(None, (imports.module_file(module, ROOT) for module in modules))
-    files = imports.reachable(entries, ROOT)
+    files = imports.reachable(imports.module_files(modules, ROOT), ROOT)
     own = (ROOT / file for file in (CUSTOM_FEATURES, CUSTOM_METRICS) if ROOT / file in files)
     return files + [source for file in own for source in imports.sources(file, ROOT)]
 
