@@ -73,6 +73,7 @@ stages:
         - work/${key}/prepared
         - work/${key}/levels
         - features/tokens.py
+        - pipeline/competitions
         - pipeline/results.py
         - pipeline/scoring
         - pipeline/settings/blend.py

@@ -14,14 +14,12 @@ from pipeline.files import digest, digest_file
 from pipeline.params import Params
 from pipeline.paths import Paths
 from pipeline.predictor import Predictor
-from pipeline.provenance import meaning, record, recorded
+from pipeline.provenance import meaning, recorded
 from pipeline.results import RunResult
 from pipeline.rows import Prepared
 from pipeline.scoring.blend import saved_answers, saved_summary
 from pipeline.scoring.metrics import metric_named
 from pipeline.settings.competition import Competition
-
-__all__ = ["meaning", "record", "require_models", "require_submission"]
 
 
 def require_models(params: Params, name: str) -> Predictor:

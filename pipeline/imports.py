@@ -14,9 +14,10 @@ from pipeline.files import digest, digest_file
 def module_files(modules: Iterable[str], root: Path) -> list[Path]:
     """The files under `root` that importing these modules runs: `a.b` runs `a` too."""
     parts = [module.split(".") for module in modules]
-    paths = {root.joinpath(*names[: end + 1]) for names in parts for end in range(len(names))}
-    files = (file for path in paths for file in (path / "__init__.py", path.with_suffix(".py")))
-    return sorted(file for file in files if file.is_file())
+    stems = {"/".join(names[: end + 1]) for names in parts for end in range(len(names))}
+    # As strings: a workspace's code has thousands of candidates, and a Path is slow to make.
+    files = (f"{root}/{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py"))
+    return [Path(file) for file in sorted(filter(os.path.isfile, files))]
 
 
 def module_name(file: Path, root: Path) -> str:
