@@ -13,6 +13,7 @@ from pipeline.rows import Task
 from pipeline.scoring import calibration, custom
 from pipeline.scoring.blend import Blend, saved_answers
 from pipeline.scoring.calibration import Loss, probabilities
+from pipeline.scoring.decisions import Labels
 from pipeline.scoring.definition import metric
 from pipeline.scoring.gains import beyond_noise
 from pipeline.scoring.metrics import METRICS, metric_named
@@ -166,6 +167,15 @@ def test_memory_grows_with_neither_the_rows_nor_the_square_of_the_classes():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert member.calibration.scale > 1.5 and peak < y.size * 8
+
+
+def test_classes_that_are_equally_common_get_no_offsets():
+    classes, rng = 400, np.random.default_rng(0)
+    task = Task("multiclass", "accuracy", tuple(map(str, range(classes))))
+    truth = rng.permutation(np.arange(2 * classes) % classes)[:classes]
+    y = np.eye(classes, dtype=np.float32)[truth]
+    z = 2 * y + rng.normal(size=y.shape)
+    assert not any(Labels.tune(z, Sample(task, {}, None, y, truth), METRICS["accuracy"]).offsets)
 
 
 def test_a_format_1_blend_gives_its_answers():

@@ -28,6 +28,19 @@ def _judge(sample: Sample, metric: Metric) -> Callable[[Array], float]:
     return lambda answers: metric.sign * metric.measure(truth, answers, sample.task)
 
 
+def _rarity(counts: Floats) -> Floats:
+    """Centred negative log frequencies, smoothed as far as the counts differ by chance alone.
+
+    Otherwise offsets would favour whichever classes happen to be in the rows that they are tuned
+    on. The pseudo-count is the moment estimate for Poisson counts with gamma-distributed rates.
+    """
+    excess = counts.var() - counts.mean()
+    if excess <= 0:
+        return np.zeros(len(counts))
+    rarity = -np.log(counts + max(counts.mean() ** 2 / excess, 1.0))
+    return rarity - rarity.mean()
+
+
 @dataclass(frozen=True)
 class Labels:
     """Offsets to the logits. The highest class wins; a lone label needs to be above 0."""
@@ -77,8 +90,8 @@ class Labels:
             odd = sample.task.labels.index(metric.odd_class)
             offsets[odd] = for_class(odd)
         elif width > ONE_BY_ONE:
-            rarity = -np.log(sample.y.sum(0) + 1.0)
-            offsets += along(rarity - rarity.mean(), np.linspace(-0.5, 1.5, 17))
+            if (rarity := _rarity(sample.y.sum(0, dtype=float))).any():
+                offsets += along(rarity, np.linspace(-0.5, 1.5, 17))
         elif width > 1:
             for column in np.argsort(-sample.y.sum(0), kind="stable"):  # the commonest first
                 offsets[column] = (for_class if multiclass else for_label)(column)

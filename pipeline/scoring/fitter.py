@@ -157,7 +157,8 @@ class Fitter:
             return False
         groups, parts = self.sample.by_unit(self.groups), self.sample.by_unit(self.part)
         gains = usual[0] - rival[0]
-        if gains.sum() > LARGE_GAIN * usual[0].sum():
+        # Two groups, each judged by the other's fit, gain or lose together, and that shows little.
+        if self.groups.max() >= 2 and gains.sum() > LARGE_GAIN * usual[0].sum():
             confidence = min(confidence, FOR_LARGE_GAIN)
         return beyond_noise(gains, groups, parts, confidence)
 
