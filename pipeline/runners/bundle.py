@@ -71,11 +71,11 @@ def code(runs: Iterable[Run]) -> Bundle:
 
     Files under `data/` stay here: a kernel has the competition's own, with the hidden test rows.
     """
-    modules = [imports.module_file(name, ROOT) for run in runs for name in modules_used(run)]
+    modules = [name for run in runs for name in modules_used(run)]
     custom = [ROOT / file for file in (CUSTOM_FEATURES, CUSTOM_METRICS)]
     paths = [
         *(path for package in ("pipeline", "features") for path in (ROOT / package).rglob("*.py")),
-        *filter(None, modules),
+        *imports.module_files(modules, ROOT),
         *(path for file in custom for path in imports.sources(file, ROOT)),
     ]
     files = {path.relative_to(ROOT).as_posix(): path for path in paths if ROOT in path.parents}
