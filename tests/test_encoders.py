@@ -9,7 +9,8 @@ import pytest
 
 from pipeline import encoders
 from pipeline.jobs.fold_model import FoldModel
-from pipeline.neural.subwords import Subwords, token_targets
+from pipeline.models.transformer import EXACT_TOKENS
+from pipeline.neural.subwords import Subwords, ensure_frame, token_targets
 from pipeline.rows import Rows, Task
 from pipeline.scoring.definition import metric
 from pipeline.scoring.metrics import METRICS
@@ -75,9 +76,30 @@ def test_a_model_that_was_trained_on_untrimmed_offsets_predicts_on_them(folders,
 
     assert first_offsets() == [2, 3]
     config = json.loads((tmp_path / "config.json").read_text())
-    del config["trim_token_offsets"]
+    del config[EXACT_TOKENS]
     (tmp_path / "config.json").write_text(json.dumps(config))
     assert first_offsets() == [1, 3]
+
+
+def test_a_tokenizer_that_lost_its_special_tokens_gets_them_back():
+    tokenizer = tiny_tokenizer("bert")
+    frame = Subwords(tokenizer).template(2)
+    tokenizer.backend_tokenizer.post_processor = None
+    ensure_frame(tokenizer)
+    assert Subwords(tokenizer).template(2) == frame
+
+
+def test_a_saved_model_keeps_the_normaliser_that_it_was_trained_with(folders, tmp_path):
+    from tokenizers import normalizers
+
+    rows = moods(8)
+    model = untrained(rows, folders["deberta-v3"])
+    model.tokenizer.backend_tokenizer.normalizer = normalizers.Lowercase()  # another version's
+    model.save(tmp_path)
+    loaded = new_model(rows, "gone")
+    loaded.load(tmp_path)
+    upper, lower = loaded.subwords.split(pd.Series(["GOOD", "good"])).ids
+    assert upper.tolist() == lower.tolist()
 
 
 @metric(tasks=["multiclass"], wants="score")

@@ -57,7 +57,7 @@ def tiny_encoder(folder, kind="bert"):
     usual = {"intermediate_size": 64, "max_position_embeddings": 130}
     ids = {"bos_token_id": 0, "eos_token_id": 2}
     own = {
-        "xlnet": {"d_inner": 64, "d_head": 16},
+        "xlnet": {"d_model": 32, "n_head": 2, "d_inner": 64, "d_head": 16},
         "distilbert": {"hidden_dim": 64, "max_position_embeddings": 130},
         "albert": usual | {"embedding_size": 16},
         "modernbert": usual | ids | {"local_attention": 8, "cls_token_id": 0, "sep_token_id": 2},

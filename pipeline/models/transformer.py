@@ -13,7 +13,7 @@ from pipeline.errors import UserError
 from pipeline.neural.encoder import Encoder
 from pipeline.neural.model import NeuralModel
 from pipeline.neural.objective import Objective
-from pipeline.neural.subwords import Subwords
+from pipeline.neural.subwords import Subwords, ensure_frame
 from pipeline.neural.windows import Windows
 from pipeline.rows import Rows
 from pipeline.settings.neural import Transformer
@@ -21,6 +21,9 @@ from pipeline.settings.neural import Transformer
 _LAYER = re.compile(r"\blayers?\.(\d+)\.")
 # New weights start from nothing, and a CRF's few must move by whole units within a short run.
 HEAD_RATE, CRF_RATE = 10.0, 300.0
+# In a saved config: the model reads trimmed offsets, from its tokenizer exactly as it was saved.
+# Models that lack it predict as they did when they were trained.
+EXACT_TOKENS = "foldwise_exact_tokens"
 
 
 def _height(weight: str, layers: int) -> int:
@@ -49,6 +52,8 @@ class TransformerModel(NeuralModel[Transformer]):
                     if len(set(kinds[:layers])) < len(set(kinds)):  # it could not be loaded again
                         raise UserError(f"{source} has several kinds of layer: raise `layers`")
                     config.layer_types = kinds[:layers]
+            if config.model_type == "modernbert":  # 5.0 prefers flash attention, which has no mask
+                safely["attn_implementation"] = "sdpa"
             if pretrained:
                 return AutoModel.from_pretrained(
                     source, config=config, dtype=torch.float32, **safely
@@ -60,9 +65,15 @@ class TransformerModel(NeuralModel[Transformer]):
 
     def _open(self, path: Path, pretrained: bool) -> Encoder:
         body = self._load(path, pretrained)
-        if pretrained:  # saved with the config: a model predicts on the offsets it was trained on
-            body.config.trim_token_offsets = True
-        self.subwords = Subwords(self.tokenizer, getattr(body.config, "trim_token_offsets", False))
+        if body.config.model_type == "deberta-v2":
+            ensure_frame(self.tokenizer)
+        if pretrained:
+            setattr(body.config, EXACT_TOKENS, True)
+            self.subwords = Subwords(self.tokenizer)
+        elif getattr(body.config, EXACT_TOKENS, False):
+            self.subwords = Subwords(self.tokenizer, saved=path / "tokenizer.json")
+        else:
+            self.subwords = Subwords(self.tokenizer, trim=False)
         if frozen := self.settings.frozen_layers:
             for name, weight in body.named_parameters():
                 weight.requires_grad_(_height(name, body.config.num_hidden_layers) > frozen)

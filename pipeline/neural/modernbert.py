@@ -15,8 +15,8 @@ def masks(body: Any, same_example: Tensor, positions: Tensor) -> dict[str, Tenso
 def adapt(body: Any) -> None:
     """Under transformers 5.0, which Kaggle's image has, make `body` take `masks` as later ones do.
 
-    That version builds both masks itself from a padding mask. It would also choose flash
-    attention, which takes no mask, and call `torch.compile` inside a CUDA graph.
+    That version builds both masks itself from a padding mask. It would also call
+    `torch.compile` inside a CUDA graph.
     """
     if not hasattr(body, "_update_attention_mask"):
         return
@@ -29,4 +29,3 @@ def adapt(body: Any) -> None:
 
     body._update_attention_mask = both
     body.config.reference_compile = False
-    body.set_attn_implementation("sdpa")

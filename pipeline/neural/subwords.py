@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, processors
 
 from features.pieces import ranges
 from pipeline.rows import Index, Scores
@@ -38,12 +39,27 @@ def trimmed(spans: Index, text: str) -> Index:
     return spans
 
 
+def ensure_frame(tokenizer: Any) -> None:
+    """transformers 5.0 leaves [CLS] and [SEP] out of what DeBERTa's tokenizer encodes."""
+    backend, cls, sep = tokenizer.backend_tokenizer, tokenizer.cls_token, tokenizer.sep_token
+    if not backend.encode("").ids:
+        backend.post_processor = processors.TemplateProcessing(
+            f"{cls} $A {sep}",
+            f"{cls} $A {sep} $B:1 {sep}:1",
+            [(cls, tokenizer.cls_token_id), (sep, tokenizer.sep_token_id)],
+        )
+
+
 class Subwords:
-    def __init__(self, tokenizer: Any, trim: bool = True) -> None:
+    def __init__(self, tokenizer: Any, trim: bool = True, saved: Path | None = None) -> None:
+        """`saved` is a `tokenizer.json` to follow to the letter. transformers takes only the
+        vocabulary from one, and puts its own version's normaliser and special tokens around it.
+        """
         self.trim = trim
         self.pad_id: int = tokenizer.pad_token_id or 0
         self.cls_id: int | None = tokenizer.cls_token_id
-        self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        rules = saved.read_text("utf-8") if saved else tokenizer.backend_tokenizer.to_str()
+        self._backend = Tokenizer.from_str(rules)
         self._backend.no_truncation()
         self._backend.no_padding()
         self._backend.encode_special_tokens = True  # "[SEP]" in a user's text is only text
