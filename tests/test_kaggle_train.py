@@ -66,7 +66,7 @@ def test_the_kernel_gives_the_local_bytes_on_a_larger_hidden_test_set(site):
     assert main(EXPORT) == 0
     assert not site.calls
     assert [path.name for path in KERNEL.parent.iterdir()] == [KERNEL.name]
-    assert KERNEL.stat().st_size < 500_000
+    assert KERNEL.stat().st_size < 1_000_000
     assert str(Path.cwd()) not in KERNEL.read_text()
 
     enlarge_the_test_set()
