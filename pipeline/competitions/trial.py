@@ -6,7 +6,7 @@ the task nor the metric, since the guess of those depends on the texts.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,7 @@ class Trial:
         index = _sample(np.full(len(table), -1) if whole is None else whole)
         self.table, self._targets = table.take(index), targets.iloc[index]
         self._columns: dict[str, sparse.csr_array] = {}
+        self._quantities = cache(lambda name: quantities(self.table.stripped(name)))
         self._texts: dict[str, sparse.csr_array] = {}
 
     @cached_property
@@ -114,7 +115,7 @@ class Trial:
         if name not in self._columns:
             cells = self.table.stripped(name)
             blocks = [_one_hot(pd.factorize(cells)[0])]
-            if (values := quantities(cells)) is not None:
+            if (values := self._quantities(name)) is not None:
                 ranks = pd.Series(values).rank(pct=True).to_numpy()
                 bins = pd.factorize(np.nan_to_num(np.ceil(ranks * BINS)))[0]
                 blocks += [_one_hot(bins), _scaled(values), _scaled(ranks)]
@@ -125,8 +126,8 @@ class Trial:
 
     def slope(self, name: str) -> sparse.csr_array:
         """A quantity with a single weight, which draws sharper boundaries than `side` does."""
-        values = quantities(self.table.stripped(name))
-        return self.side(name) if values is None else _scaled(values)
+        values = self._quantities(name)
+        return self.side(name) / 4 if values is None else _scaled(values)
 
     def repeated(self, blocks: Sequence[sparse.csr_array], groups: Index | None = None) -> Outcome:
         """With errors averaged over several splits, since one can move R² by a few hundredths."""
@@ -179,7 +180,8 @@ def _renumbered(codes: Index) -> Index:
 def _one_hot(codes: Index) -> sparse.csr_array:
     """Values that occur once teach nothing, and have no weight."""
     rows = np.flatnonzero(np.bincount(codes)[codes] > 1)
-    return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(codes), len(codes)))
+    columns, values = pd.factorize(codes[rows])
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(codes), len(values) + 1))
 
 
 def _scaled(values: Floats) -> sparse.csr_array:
