@@ -240,3 +240,14 @@ def test_near_copies_share_a_fold_so_random_labels_score_at_chance():
     workspaces.add("in", "c", "--metric", "auc", runs={"linear": {"model": "linear"}})
     workspaces.repro("c", ("blend",))
     assert saved_summary(Paths("c").blend)["cv"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_one_labelled_file_gives_a_report_that_speaks_of_no_test_rows(capsys):
+    competition({"text": cue})
+    for name in ("test", "sample_submission"):
+        Path(f"in/{name}.csv").unlink()
+    workspaces.add("in", "c", "--metric", "auc", runs={"linear": {"model": "linear"}})
+    workspaces.repro("c", ("blend", "report"))
+    told, page = capsys.readouterr().out, Path("reports/c/index.html").read_text()
+    assert "nested CV auc 0.8" in told and "foldwise predict" in page
+    assert "dummy" not in told + page and "submissions/" not in told + page

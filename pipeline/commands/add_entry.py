@@ -79,7 +79,7 @@ def understand(
         "source": f"data/{name}",
         "submission": f"submissions/{name}{found.suffix}",
         "metric": found.metric,
-        "data": {key: value for key, value in found.data.items() if value not in (None, [])},
+        "data": {k: v for k, v in found.data.items() if v not in (None, []) or k == "test"},
         "validation": found.validation,
         "blend": {},
     }

@@ -19,6 +19,7 @@ from pipeline.competitions.groups import text_codes
 from pipeline.competitions.guess_columns import Look, quantities
 from pipeline.competitions.table import Table
 from pipeline.rows import Index
+from pipeline.scoring.gains import beyond_noise
 
 Floats = NDArray[np.float64]
 
@@ -27,8 +28,8 @@ CHARACTERS = 1000  # that are read of each cell
 FOLDS, REPEATS, PENALTY = 5, 4, 2.0
 CLASSES, OUTPUTS = 12, 24  # the commonest classes of a target, and outputs of all targets
 BINS = 16
-# A difference counts at this many standard errors, and this share of the target's variance.
-SIGMAS, MARGIN = 3, 0.01
+# A gain counts at this confidence (many are tested), and this share of the target's variance.
+CONFIDENCE, MARGIN = 0.995, 0.01
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,8 @@ class Outcome:
     def beats(self, other: "Outcome", groups: Index | None = None) -> bool:
         """Whether it is better on the same rows by more than the noise of rows, or of `groups`."""
         gains = other.errors - self.errors
-        deviations = gains - gains.mean()
-        sums = deviations if groups is None else np.bincount(groups, deviations)
-        return bool(gains.mean() > max(MARGIN, SIGMAS * np.linalg.norm(sums) / len(gains)))
+        groups = np.arange(len(gains)) if groups is None else groups
+        return bool(gains.mean() > MARGIN) and beyond_noise(gains, groups, groups, CONFIDENCE)
 
 
 class Trial:
@@ -57,7 +57,7 @@ class Trial:
         index = _sample(np.full(len(table), -1) if whole is None else whole)
         self.table, self._targets = table.take(index), targets.iloc[index]
         self._columns: dict[str, sparse.csr_array] = {}
-        self._quantities = cache(lambda name: quantities(self.table.stripped(name)))
+        self.quantities = cache(lambda name: quantities(self.table.stripped(name)))
         self._texts: dict[str, sparse.csr_array] = {}
 
     @cached_property
@@ -115,7 +115,7 @@ class Trial:
         if name not in self._columns:
             cells = self.table.stripped(name)
             blocks = [_one_hot(pd.factorize(cells)[0])]
-            if (values := self._quantities(name)) is not None:
+            if (values := self.quantities(name)) is not None:
                 ranks = pd.Series(values).rank(pct=True).to_numpy()
                 bins = pd.factorize(np.nan_to_num(np.ceil(ranks * BINS)))[0]
                 blocks += [_one_hot(bins), _scaled(values), _scaled(ranks)]
@@ -126,8 +126,8 @@ class Trial:
 
     def slope(self, name: str) -> sparse.csr_array:
         """A quantity with a single weight, which draws sharper boundaries than `side` does."""
-        values = self._quantities(name)
-        return self.side(name) / 4 if values is None else _scaled(values)
+        values = self.quantities(name)
+        return self.side(name) if values is None else _scaled(values)
 
     def repeated(self, blocks: Sequence[sparse.csr_array], groups: Index | None = None) -> Outcome:
         """With errors averaged over several splits, since one can move R² by a few hundredths."""
@@ -203,7 +203,7 @@ def _out_of_fold(x: sparse.csr_array, y: Floats, fold: Index) -> Floats:
         return np.ravel(trains * kernel(duals)) + PENALTY * duals
 
     operator = LinearOperator((centred.size, centred.size), system, dtype=float)
-    duals, _ = cg(operator, centred.ravel(), rtol=0.005, maxiter=100)
+    duals, _ = cg(operator, centred.ravel(), rtol=0.02, maxiter=100)
     return np.asarray((means + scale * kernel(duals))[np.arange(len(y)), fold])
 
 

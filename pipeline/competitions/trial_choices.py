@@ -35,7 +35,10 @@ def new_values(
     trial: Trial, name: str, text: Sequence[str], side: Sequence[str]
 ) -> tuple[float, float] | None:
     """R² on known and on new values of a column, if it falls by more than noise."""
-    blocks = [*map(trial.text, text), *map(trial.side, side)]
+    blocks = [
+        *map(trial.text, text),
+        *(trial.side(n) if n == name else trial.slope(n) for n in side),
+    ]
     if len(text) == 2:
         blocks.append(trial.overlap(*text))
     groups = trial.codes(name)
@@ -53,19 +56,19 @@ def new_values(
 def giveaways(trial: Trial, names: Sequence[str]) -> Iterator[list[str]]:
     """Sets of columns that tell the target without the text, until the rest do not."""
 
-    def outcome(some: Sequence[str]) -> Outcome:
-        both = (trial.run(list(map(encode, some))) for encode in (trial.side, trial.slope))
-        return max(both, key=lambda found: found.skill)
+    def outcomes(some: Sequence[str]) -> Iterator[Outcome]:
+        slopes = [trial.slope(name) for name in some if trial.quantities(name) is not None]
+        return map(trial.run, filter(None, (slopes, [trial.side(name) for name in some])))
 
     def tell(some: Sequence[str]) -> bool:
-        return bool(some) and outcome(some).skill >= GIVEN_AWAY
+        return any(found.skill >= GIVEN_AWAY for found in outcomes(some))
 
     def without(some: Sequence[str], *gone: str) -> list[str]:
         return [name for name in some if name not in gone]
 
     left = list(names)
     while tell(left):
-        alone = {name: outcome([name]) for name in left}
+        alone = {name: max(outcomes([name]), key=lambda found: found.best_output) for name in left}
         needed = left
         for name in sorted(left, key=lambda name: alone[name].explained):
             if tell(without(needed, name)):

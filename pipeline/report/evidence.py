@@ -1,5 +1,6 @@
 """What the earlier stages left, loaded once for every part of the report."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +15,10 @@ from pipeline.rows import Index, Prepared, Rows, Scores
 from pipeline.scoring.blend import Blend, saved_answers, saved_summary
 from pipeline.scoring.calibration import probabilities
 from pipeline.scoring.definition import as_array
+from pipeline.scoring.fitter import CELLS, Fitter
 from pipeline.scoring.metrics import metric_named
 from pipeline.scoring.mix import Mixer
-from pipeline.scoring.nested import CELLS, Fitter, validated
+from pipeline.scoring.nested import validated
 from pipeline.scoring.sample import Sample, at_most
 from pipeline.settings.blend import Blending
 
@@ -89,13 +91,13 @@ class Evidence:
         """The score of the best answer that takes no notice of the text."""
         sample = self.sample.take(self.some_rows)
         flat = np.full_like(sample.y, sample.y.mean(0) if len(sample.y) else 0)
-        sample = Sample(self.task, {"flat": flat}, sample.words, sample.y, sample.truth)
-        blend = self.fitted(sample, np.arange(len(sample.truth)), ["flat"])
+        sample = replace(sample, scores={"flat": flat})
+        blend = self.fitter(sample, np.arange(len(sample.truth))).alone("flat")
         answers = as_array(blend.decision(blend.mix(sample.scores), sample))
         return self.metric.measure(sample.truth, answers, self.task)
 
-    def fitted(self, sample: Sample, index: Index, runs: list[str]) -> Blend:
-        return Fitter(sample, index, self.metric, Blending()).fit(runs)
+    def fitter(self, sample: Sample, index: Index) -> Fitter:
+        return Fitter(sample, index, self.metric, Blending())
 
     def can_score(self, index: Index) -> bool:
         """F1 and AUC say nothing of rows that are all of one class."""

@@ -78,7 +78,7 @@ def _without(e: Evidence, train: Rows, runs: list[str], value: str) -> Group | N
     rows = train.take(e.validated[held])
     predictions = {name: _refit(e.runs[name], train, fitted, rows) for name in runs}
     # Weights and thresholds come from the other values' rows too.
-    blend, sample = e.fitted(e.sample, others, runs), e.sample.take(held)
+    blend, sample = e.fitter(e.sample, others).fit(runs), e.sample.take(held)
     new, seen = (
         e.metric.measure(sample.truth, as_array(answers), e.task)
         for answers in (
