@@ -9,9 +9,9 @@ from pipeline.errors import UserError
 from pipeline.rows import Rows
 
 BASE_BYTES = 500_000_000  # Python, its libraries and the texts
-# For each row and class, at the peak of `quick`: in the blend for training rows, and for the
+# For each row and class, at the peak of `quick`: in the report for training rows, and for the
 # others when the folds' predictions are averaged.
-TRAIN_BYTES, OTHER_BYTES = 120, 60
+TRAIN_BYTES, OTHER_BYTES = 90, 60
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import random_array
 
-from pipeline import memory, presets
+from pipeline import cli, memory, presets
 from pipeline.errors import UserError
 from pipeline.models import sparse
 from pipeline.models.bayes import BayesModel
@@ -142,3 +142,11 @@ def test_what_cannot_fit_is_refused_with_a_size_that_can(monkeypatch):
     memory.check(large, int(str(error.value).split("--subsample ")[1].split(",")[0]))
     with pytest.raises(UserError, match="smaller test file"):
         memory.check({"train": rows(6000), "test": rows(500_000)})
+
+
+def test_add_refuses_what_cannot_fit_and_keeps_nothing(source, monkeypatch, capsys):
+    monkeypatch.setattr(memory, "available", lambda: memory.BASE_BYTES + 500_000)
+    Path("params.yaml").write_text("competitions: {}\nruns: {}\n")
+    assert cli.main(["add", source, "--name", "n", "--metric", "accuracy"]) != 0
+    assert "200 training and 50 other rows by 50 classes" in capsys.readouterr().err
+    assert not Path("data/n").exists()

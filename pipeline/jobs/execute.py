@@ -55,7 +55,7 @@ def _fit(job: Job, prepared: Prepared) -> None:
     # Rows that only train have no out-of-fold predictions, and the stacker expects none.
     stacked = np.repeat(rows.frame["fold"].to_numpy() >= 0, rows.sizes)
     for name in job.run.inputs:
-        if np.isnan(parents[name]).any(axis=1)[stacked].any():
+        if np.isnan(parents[name][stacked]).any():
             raise job.parent_results[name].lacks_folds()
     if job.run.teachers:
         rows = taught(job, rows, prepared.rows("test"))
