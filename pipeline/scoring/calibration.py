@@ -63,7 +63,7 @@ class Quadratic:
     def _solve(self, right: Floats) -> Floats:
         if self.bias_hessian.ndim == 1:
             return right / self.bias_hessian
-        return np.linalg.solve(self.bias_hessian, right.T).T
+        return np.asarray(np.linalg.solve(self.bias_hessian, right.T).T, float)
 
     def profiled(self) -> tuple[Floats, Floats]:
         """The gradient and Hessian by the scales, where the biases follow them to their optimum."""

@@ -9,8 +9,7 @@ from pipeline.errors import UserError
 from pipeline.rows import Index, Rows
 from pipeline.scoring.blend import Blend
 from pipeline.scoring.definition import Array, Metric, as_array
-from pipeline.scoring.fitter import CELLS as CELLS
-from pipeline.scoring.fitter import Fitter as Fitter
+from pipeline.scoring.fitter import Fitter
 from pipeline.scoring.ranking import aligned, is_ranking
 from pipeline.scoring.sample import Sample, dealt
 from pipeline.settings.blend import Blending

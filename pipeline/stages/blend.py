@@ -61,12 +61,12 @@ def run(params: Params, name: str) -> None:
         )
         write_json(folder / "summary.json", {**summary, "warnings": warnings})
         write_arrays(folder / "logits.safetensors", {"train": estimate.logits})
-        answers: Answers = estimate.answers
+        answers = estimate.answers
         save_answers(folder, "train", list(answers) if rows.task.per_character else answers)
         for part in (part for part in prepared.parts if part != "train"):
             given = {run: health.results[run].answered(part, blend.folds) for run in blend.members}
-            answers = blend.answers(prepared.rows(part).unlabelled(), given)
-            save_answers(folder, part, as_submitted(answers))
+            answered = blend.answers(prepared.rows(part).unlabelled(), given)
+            save_answers(folder, part, as_submitted(answered))
     weights = ", ".join(f"{run} {weight:.2f}" for run, weight in blend.mix.weights.items())
     how = "calibrated" if blend.mix.calibrated else "not calibrated"
     print(f"{name}: nested CV {metric.name} {estimate.score:.4f} from {weights} ({how})")
