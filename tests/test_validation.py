@@ -251,3 +251,12 @@ def test_one_labelled_file_gives_a_report_that_speaks_of_no_test_rows(capsys):
     told, page = capsys.readouterr().out, Path("reports/c/index.html").read_text()
     assert "nested CV auc 0.8" in told and "foldwise predict" in page
     assert "dummy" not in told + page and "submissions/" not in told + page
+
+
+def test_a_telling_title_does_not_replace_a_review_that_predicts_too():
+    def title(i):
+        return f"{words('title', i, count=1)} {['poor', 'great'][label(i) ^ (chance(i) < 0.05)]}"
+
+    competition({"title": title, "review": cue})
+    data = add("--metric", "auc").data
+    assert (data.text, data.side) == (("review",), ("title",))

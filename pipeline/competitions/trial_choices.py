@@ -23,9 +23,15 @@ def best_text(trial: Trial, candidates: Sequence[str], usual: Sequence[str]) -> 
         if together.beats(alone[ranked[0]]) or {first, second} == set(usual):
             outcomes[frozenset([first, second])] = together
     best = max(outcomes, key=lambda names: outcomes[names].explained)
+    winner, default = outcomes[best], outcomes[frozenset(usual)]
     nothing = trial.run([trial.text(ranked[0]) * 0])
-    if best <= set(usual) or not all(
-        map(outcomes[best].beats, (outcomes[frozenset(usual)], nothing))
+    if best <= set(usual) or not (winner.beats(default) and winner.beats(nothing)):
+        return list(usual)
+    # On so few rows a title may beat its article, which a better model would still rather read.
+    if (
+        not best > set(usual)
+        and default.beats(nothing)
+        and default.explained > winner.explained / 4
     ):
         return list(usual)
     return [name for name in candidates if name in best]
