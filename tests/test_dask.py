@@ -121,7 +121,7 @@ def test_a_failed_job_shows_its_log(scheduler, start_worker, workspace):
     job = forget("toy-linear", **on(scheduler))[0]
     (job.paths.prepared / "train.safetensors").write_text("cut off")
     start_worker("one")
-    with pytest.raises(UserError, match=r"(?s)fold 0, seed 0 failed on the cluster.*Safetensor"):
+    with pytest.raises(UserError, match=r"(?s)fold 0, seed 0 failed on the cluster.*cannot read"):
         dask.run([job])
 
 
