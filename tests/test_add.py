@@ -11,7 +11,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from pipeline import cli, params
-from pipeline.commands import add as command
+from pipeline.commands import add_commit
 from pipeline.competitions import limits
 from pipeline.errors import UserError
 from tests.tables import add, enter, fnc, propaganda, read, refusal, sentence, table, write
@@ -97,7 +97,7 @@ def test_a_late_failure_puts_the_old_data_back(capsys, monkeypatch):
     table()
     add("--metric", "f1")
     table(rows=30)
-    monkeypatch.setattr(command, "_track", fail)
+    monkeypatch.setattr(add_commit, "_track", fail)
     assert "full" in refusal(capsys, "add", "in", "--name", "c", "--metric", "f1", "--replace")
 
 
