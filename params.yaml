@@ -16,7 +16,6 @@ competitions:
       target: [target]
       header: [qid, prediction]
       answers: [prediction]
-      submit: label
       labels: ["0", "1"]
       english: true
     validation:
