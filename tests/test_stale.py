@@ -12,6 +12,7 @@ from features import custom
 from pipeline import cli, featurizer, freshness, imports, params, provenance
 from pipeline.errors import UserError
 from pipeline.files import digest, read_json, write_json
+from pipeline.jobs import workers
 from pipeline.jobs.plan import plan
 from pipeline.models.linear import LinearModel
 from pipeline.stages import train
@@ -272,3 +273,16 @@ def test_watch_sees_named_files_by_content_and_a_new_stacker():
     with editing_params() as document:
         document["runs"]["c-gbm"]["inputs"] = ["c-linear", "net"]
     assert changed_since(before) == {"train@net"}
+
+
+def test_a_job_that_arrives_damaged_from_another_machine_is_not_gathered():
+    with editing_params() as document:
+        document["runs"]["c-linear"] |= {"runner": "dask", "seeds": [1]}
+
+    def elsewhere(jobs):
+        workers.train(jobs)
+        cut_off(largest(jobs[0].model_folder))
+
+    with pytest.raises(UserError, match="files arrived damaged"):
+        train.run(params.load(), "c-linear", elsewhere)
+    assert [job.done for job in plan(params.load(), "c-linear")] == [False, True]

@@ -11,8 +11,8 @@ from pipeline.files import remove
 from pipeline.jobs.job import Job
 
 
-def discard_damaged(job: Job) -> None:
-    """Damaged predictions are made again by the saved model; a damaged model is trained again."""
+def discard_damaged(job: Job) -> bool:
+    """Whether there was damage. A sound model stays, and only has to make its predictions again."""
     model = [job.model_folder] if job.model_folder.exists() else []
     present = [file for file in (job.about_file, job.scores_file) if file.exists()]
     damaged = checksums.damaged(job.folder, model + present)
@@ -29,3 +29,4 @@ def discard_damaged(job: Job) -> None:
         except SafetensorError:
             print(f"{job}: {checkpoint} is damaged, so the job starts over")
             remove(checkpoint)
+    return bool(damaged)

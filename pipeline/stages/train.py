@@ -45,11 +45,18 @@ def run(params: Params, name: str, runner: Callable[[list[Job]], None] | None = 
         print(f"{name}: {len(jobs) - len(waiting)} of {len(jobs)} jobs are finished already")
     if waiting:
         (runner or importlib.import_module(f"pipeline.runners.{settings.runner}").run)(waiting)
+        if settings.runner != "local":
+            _verify_fetched(waiting)
     with replacing_folder(result.folder) as draft:
         _gather_scores(jobs, RunResult(draft))
         _gather_jobs(jobs, RunResult(draft))
     if settings.clean and settings.keep_models:
         _report_cleaning(jobs[0])
+
+
+def _verify_fetched(jobs: list[Job]) -> None:
+    if [job for job in jobs if discard_damaged(job)]:
+        raise UserError(f"some of {jobs[0].name}'s files arrived damaged: run `dvc repro` again")
 
 
 def _gather_scores(jobs: list[Job], result: RunResult) -> None:
