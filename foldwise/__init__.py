@@ -32,7 +32,7 @@ def _mend_bytecode() -> None:
             Path(cache_from_source(self.path)).unlink(missing_ok=True)
             return load(self, fullname)
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

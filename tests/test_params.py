@@ -1,5 +1,5 @@
 import json
-from dataclasses import make_dataclass
+from dataclasses import make_dataclass, replace
 
 import pytest
 
@@ -69,9 +69,10 @@ def test_every_preset_writes_valid_params(preset, metric, data):
     assert len(params.parse({"competitions": {"c": entry}, "runs": runs}).runs) >= 2
 
 
-def test_extra_rows_still_reach_the_gate():
+def test_extra_rows_leave_a_presets_stacker_in_place():
     data = Data(task="multiclass", text=("h", "b"), labels=("a", "unrelated"), extra=("more.csv",))
-    assert "inputs" not in presets.entries("c", "small", data, "fnc", 100)[1]["c-gbm"]
+    runs = presets.entries("c", "small", data, "fnc", 100)[1]
+    assert runs == presets.entries("c", "small", replace(data, extra=()), "fnc", 100)[1]
 
 
 def test_a_frozen_encoder_counts_as_neural():

@@ -286,3 +286,10 @@ def test_a_job_that_arrives_damaged_from_another_machine_is_not_gathered():
     with pytest.raises(UserError, match="files arrived damaged"):
         train.run(params.load(), "c-linear", elsewhere)
     assert [job.done for job in plan(params.load(), "c-linear")] == [False, True]
+
+
+def test_a_submission_outside_the_workspace_is_refused_before_training(capsys):
+    with editing_params() as document:
+        document["competitions"]["c"]["submission"] = "../sent.csv"
+    assert cli.main(["stage", "watch"]) == 1
+    assert "outside the workspace; write submissions/sent.csv" in capsys.readouterr().err

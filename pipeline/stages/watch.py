@@ -33,6 +33,7 @@ def run(params: Params) -> None:
     }
     with replacing_folder(WATCHED) as folder:
         for name, competition in params.competitions.items():
+            _require_inside(name, competition.submission)
             source = Path(competition.source).resolve()
             outside = [f for f in data_files(competition) if not f.resolve().is_relative_to(source)]
             for stage, files in code.items():
@@ -48,6 +49,15 @@ def run(params: Params) -> None:
             write_json(folder / f"train@{name}.json", content)
     digests.save()
     _load_bytecode(Path(name) for name in digests.used if name.endswith(".py"))
+
+
+def _require_inside(name: str, submission: str) -> None:
+    """DVC would refuse it too, but only after all the training."""
+    if not Path(os.path.normpath(Path(submission).absolute())).is_relative_to(Path.cwd()):
+        raise UserError(
+            f"params.yaml, competitions.{name}.submission: DVC cannot keep {submission}, which "
+            f"is outside the workspace; write submissions/{Path(submission).name}"
+        )
 
 
 def _code(modules: list[str]) -> list[Path]:
