@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 from scipy.sparse import coo_array, csgraph
 
-from features.arrays import Keys, count_matrix, distinct, members, mix
+from features.arrays import Ints, Keys, count_matrix, distinct, members, mix
 from features.pieces import offsets, reduce_pieces
 from features.tokens import Tokens
 from pipeline.rows import Index
@@ -52,7 +52,7 @@ def near_copy_codes(texts: pd.Series) -> Index:
 class _Bigrams:
     """The word bigrams of texts that each have at least one."""
 
-    def __init__(self, keys: Keys, sizes: Index) -> None:
+    def __init__(self, keys: Keys, sizes: Ints) -> None:
         self.keys, self.sizes, self.starts = keys, sizes, offsets(sizes)[:-1]
 
     def sets(self) -> Index:
