@@ -57,7 +57,7 @@ def main() -> None:
     stages += ["blend c", "submit c", "report c"]
     seconds, work, memory = zip(*(timed(folder, "stage", *s.split()) for s in stages), strict=True)
     _show("all stages", sum(seconds), sum(work), max(memory))
-    test = Path("data", "c", settings.competition("c")str(.data.test))
+    test = Path("data", "c", str(settings.competition("c").data.test))
     timed(folder, "predict", "c", str(test), "--output", "again")
 
 
