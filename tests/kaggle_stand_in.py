@@ -90,7 +90,6 @@ class StandIn:
         self.processing = ["BLOBS_RECEIVED"]  # what a new dataset says before READY
         self.sessions, self.quota_left = 2, True
         self.empty = set()  # kernels that a refused push left behind
-        self.gpus = []  # names that the driver lists to a kernel, whose torch sees no GPU
         self.versions = {}  # library: the version that a kernel finds, if not the installed one
         self.prelude = ""  # code that runs first in a kernel's processes
         self.run = self.execute  # failure cases put canned results here
@@ -256,7 +255,7 @@ class StandIn:
         self._install(kernel.folder)
         (kernel.folder / "src" / "code").write_text(kernel.request["text"], encoding="utf-8")
         notebook = kernel.request["kernelType"] == "notebook"
-        programs = [kernel.folder / "site", Path(self.python).parent, os.defpath]
+        programs = [Path(self.python).parent, os.defpath]
         libraries = [kernel.folder / "site", *self.libraries]
         try:
             done = subprocess.run(
@@ -285,9 +284,6 @@ class StandIn:
         for name in ("src", "site", "home", "tmp"):
             (folder / name).mkdir()
         (folder / "site" / "sitecustomize.py").write_text(SITECUSTOMIZE + self.prelude)
-        driver = folder / "site" / "nvidia-smi"
-        driver.write_text("#!/bin/sh\n" + "".join(f"echo '{name}'\n" for name in self.gpus))
-        driver.chmod(0o755)
         for name, version in self.versions.items():
             (record := folder / "site" / f"{name}-{version}.dist-info").mkdir()
             (record / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")

@@ -11,6 +11,7 @@ import torch
 from pipeline.errors import UserError
 from pipeline.kaggle import machine
 from pipeline.kaggle.mounted import Mounted
+from pipeline.neural import device
 from tests.conftest import ROOT
 
 IMAGE = {  # Colab's image of February 2026, on which Kaggle's is built
@@ -54,26 +55,22 @@ def test_other_libraries_are_refused(monkeypatch, name, version, message):
         machine.check(list(IMAGE), wants_gpu=False)
 
 
-def give(monkeypatch, name, capability, count):
-    """`count` GPUs that torch can see, on a machine whose driver lists `name`."""
-    monkeypatch.setattr(machine, "_listed_by_driver", lambda: [name] if name else [])
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: count > 0)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
-    monkeypatch.setattr(torch.cuda, "get_device_name", lambda number: name)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda number: capability)
-    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_70", "sm_90a", "compute_120"])
+def give(monkeypatch, names, fault=None):
+    """A machine whose driver lists these GPUs, and what torch has against them."""
+    monkeypatch.setattr(device, "installed_gpus", lambda: names)
+    monkeypatch.setattr(device, "gpu_fault", lambda: fault)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(names))
+    monkeypatch.setattr(torch.cuda, "get_device_name", names.__getitem__)
 
 
 def test_gpus_are_named_and_one_that_torch_cannot_use_is_refused(monkeypatch, capsys):
-    give(monkeypatch, "Tesla T4", (7, 5), 2)
+    give(monkeypatch, ["Tesla T4"] * 2)
     assert machine.check([], wants_gpu=True) == ["Tesla T4"] * 2
-    give(monkeypatch, "Tesla P100", (6, 0), 1)
-    with pytest.raises(UserError, match=r"P100 has compute capability 6\.0.* for 7\.0 and later"):
+    give(monkeypatch, ["Tesla P100"], "no kernel image is available")
+    with pytest.raises(UserError, match=r"cannot use this Tesla P100 \(no kernel image"):
         machine.check([], wants_gpu=True)
-    give(monkeypatch, "Tesla T4", (7, 5), 0)
-    with pytest.raises(UserError, match="cannot use this Tesla T4"):
-        machine.check([], wants_gpu=True)
-    give(monkeypatch, None, None, 0)
+    assert machine.check([], wants_gpu=False) == []
+    give(monkeypatch, [], "it is a build without CUDA")
     assert machine.check([], wants_gpu=True) == []
     assert "none, though one was asked for" in capsys.readouterr().out
 

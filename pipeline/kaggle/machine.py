@@ -5,8 +5,6 @@ Kaggle changes its image without notice. This module imports no library until it
 
 import platform
 import re
-import shutil
-import subprocess
 from collections.abc import Sequence
 from importlib import metadata
 
@@ -72,28 +70,13 @@ def _usable_gpus() -> list[str]:
     """A GPU that torch cannot use is an error: the session would spend the quota on its CPU."""
     import torch
 
-    another = "choose another `machine`, such as NvidiaTeslaT4"
-    if not torch.cuda.is_available():
-        if present := _listed_by_driver():
-            raise UserError(f"torch {torch.__version__} cannot use this {present[0]}: {another}")
-        return []
-    # `sm_75` and `compute_90a` are compute capabilities 7.5 and 9.0.
-    oldest = min((_release(arch)[0] for arch in torch.cuda.get_arch_list()), default=0)
-    names = []
-    for number in range(torch.cuda.device_count()):
-        names.append(torch.cuda.get_device_name(number))
-        major, minor = torch.cuda.get_device_capability(number)
-        if 10 * major + minor < oldest:
-            raise UserError(
-                f"this {names[-1]} has compute capability {major}.{minor}, and torch "
-                f"{torch.__version__} is built for {oldest / 10} and later: {another}"
-            )
-    return names
+    from pipeline.neural import device
 
-
-def _listed_by_driver() -> list[str]:
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-    done = subprocess.run(query, capture_output=True, text=True)
-    return [] if done.returncode else done.stdout.splitlines()
+    if (fault := device.gpu_fault()) is None:
+        return [torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())]
+    if installed := device.installed_gpus():
+        raise UserError(
+            f"torch {torch.__version__} cannot use this {installed[0]} ({fault}): "
+            "choose another `machine`, such as NvidiaTeslaT4"
+        )
+    return []

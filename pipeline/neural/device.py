@@ -16,7 +16,7 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
 
 
-def _gpu_fault() -> str | None:
+def gpu_fault() -> str | None:
     """Why torch cannot compute on a GPU, or None if it can."""
     if not torch.cuda.is_available():
         if not torch.backends.cuda.is_built():
@@ -29,7 +29,7 @@ def _gpu_fault() -> str | None:
     return None
 
 
-def _installed_gpus() -> list[str]:
+def installed_gpus() -> list[str]:
     """The driver's own list, unless the user has hidden the GPUs."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
         return []
@@ -40,9 +40,9 @@ def _installed_gpus() -> list[str]:
 
 def description() -> str:
     """The device that networks run on here, and why it is not a GPU if there is one."""
-    if (fault := _gpu_fault()) is None:
+    if (fault := gpu_fault()) is None:
         return f"GPU ({torch.cuda.get_device_name()})"
-    if installed := _installed_gpus():
+    if installed := installed_gpus():
         return (
             f"CPU. This machine has a GPU ({installed[0]}), but torch {torch.__version__} cannot "
             f"use it: {fault}. Install a build that suits it, from pytorch.org/get-started"
@@ -60,7 +60,7 @@ class Device:
     @classmethod
     def choose(cls, precision: str, cpu_bf16: bool = True) -> "Device":
         """`cpu_bf16` lets `auto` mean bf16 on a CPU that has instructions for it."""
-        if _gpu_fault():
+        if gpu_fault():
             native = "bf16" if cpu_bf16 and torch.cpu._is_avx512_bf16_supported() else "fp32"
             return cls("cpu", native if precision == "auto" else precision)
         # A T4 claims to support bf16, but emulates it slowly: go by compute capability.
