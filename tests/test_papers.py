@@ -64,6 +64,7 @@ def test_notebook_views_of_a_finished_job(tmp_path, monkeypatch):
     jobs = bench.jobs(paper_tables.Line("", "", "lstm-gru", {"hidden": 4, "epochs": 1}), learn=True)
     shares = notebook_words.coverage(jobs)
     assert (shares.loc["cleaned"] > shares.loc["as typed"]).all()
-    assert notebook_words.confusion(jobs).to_numpy().sum() == 32
+    held_out = Prepared(jobs[0].paths.prepared).rows("train").validated_in(0)
+    assert notebook_words.confusion(jobs).to_numpy().sum() == len(held_out) > 30
     assert notebook_words.attention(jobs).data.count("<p>") == 2
     assert set(papers.quora_figures(jobs[0])) == set(paper_tables.quora()[0].columns)

@@ -128,7 +128,7 @@ def test_a_stacker_on_a_student_under_one_fold_names_what_to_train(capsys):
     with editing_params() as document:
         stacker = {"competition": "q", "model": "gbm", "level": 3, "below": 2, "inputs": ["q-b"]}
         document["runs"]["q-c"] = stacker
-    for run, needed in (("q-c", "train@q-b"), ("q-b", "train@q-a")):
+    for run, needed in (("q-c", "q-b has not"), ("q-b", "q-a has not")):
         assert cli.main(["stage", "train", run]) == 1
         assert needed in capsys.readouterr().err
     for run in ("q-a", "q-b", "q-c"):
