@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import paper_tables, papers
 from pipeline import notebook_words, params, presets
+from pipeline.rows import Prepared
 from pipeline.settings.competition import Data
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
