@@ -1,4 +1,4 @@
-# Dependencies here are coarse. A job's hash (pipeline/jobs/plan.py) decides what is trained again.
+# Dependencies here are coarse. A job's hash (foldwise/jobs/plan.py) decides what is trained again.
 # Outputs persist, and each stage replaces its own whole, so a failure loses no earlier result.
 stages:
   # Digests of the modules that each stage imports, your helpers among them, and of the files that
@@ -16,11 +16,6 @@ stages:
       deps:
         - work/.watched/prepare@${key}.json
         - ${item.source}
-        - pipeline/competitions
-        - pipeline/folds.py
-        - pipeline/rows.py
-        - pipeline/settings/competition.py
-        - pipeline/stages/prepare.py
       params:
         - competitions.${key}.metric
         - competitions.${key}.data
@@ -36,8 +31,6 @@ stages:
         - work/.watched/features@${key}.json
         - work/${key}/prepared
         - features
-        - pipeline/featurizer.py
-        - pipeline/stages/features.py
       outs:
         - work/${key}/levels/L0: {persist: true}
 
@@ -51,14 +44,7 @@ stages:
         - work/${item.competition}/levels/L${item.below}
         - features
         - notebooks
-        - pipeline/jobs
-        - pipeline/models
-        - pipeline/neural
         - pipeline/scoring/custom.py # a run may choose its epoch by the metric
-        - pipeline/scoring/metrics.py
-        - pipeline/settings
-        - pipeline/rows.py
-        - pipeline/stages/train.py
       params:
         - runs.${key}
       outs:
@@ -72,12 +58,7 @@ stages:
         - work/.watched/blend@${key}.json
         - work/${key}/prepared
         - work/${key}/levels
-        - features/tokens.py
-        - pipeline/competitions
-        - pipeline/results.py
         - pipeline/scoring
-        - pipeline/settings/blend.py
-        - pipeline/stages/blend.py
       params:
         - runs
         - competitions.${key}.metric
@@ -95,8 +76,6 @@ stages:
         - ${item.source}
         - work/${key}/prepared
         - work/${key}/blend
-        - pipeline/competitions
-        - pipeline/stages/submit.py
       params:
         - competitions.${key}.metric
         - competitions.${key}.data
@@ -113,9 +92,7 @@ stages:
         - work/${key}/prepared
         - work/${key}/levels
         - work/${key}/blend
-        - pipeline/report
         - pipeline/scoring
-        - pipeline/stages/report.py
       params:
         - runs
         - competitions.${key}

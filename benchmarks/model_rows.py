@@ -17,14 +17,14 @@ from benchmarks.grown import ROWS as QUORA_ROWS
 from benchmarks.grown import splice
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import prepared
-from features import wordlists
-from pipeline.models import MODELS
-from pipeline.neural.crf import CRF
-from pipeline.neural.device import Device
-from pipeline.neural.rnn import BiRNN, Encoded
-from pipeline.neural.word_examples import WordExamples
-from pipeline.rows import Index, Rows
-from pipeline.scoring.metrics import column_auc
+from foldwise.cleaning import wordlists
+from foldwise.core.dataset import Dataset, Index
+from foldwise.metrics.builtin import column_auc
+from foldwise.models import model_named
+from foldwise.nn.crf import CRF
+from foldwise.nn.device import Device
+from foldwise.nn.rnn import BiRNN, Encoded
+from foldwise.nn.word_examples import WordExamples
 
 Work = Callable[[], float | None]
 VECTORS = "glove.6B.50d.txt.gz"
@@ -32,7 +32,7 @@ VECTORS = "glove.6B.50d.txt.gz"
 
 def cleaning(ours: bool, setup: Setup) -> Work:
     """Both sides are given the same mined misspellings."""
-    from features.cleaning import STEPS, Cleaner
+    from foldwise.cleaning.cleaner import STEPS, Cleaner
 
     with zipfile.ZipFile(setup.data / "quora.zip") as files:
         sample = pd.read_csv(files.open("train.csv"), keep_default_na=False)
@@ -123,8 +123,8 @@ def _padded(model: Any) -> Any:
                     setattr(network, name, StockRNN(layer))
             return network
 
-        def encode(self, rows: Rows) -> WordExamples:
-            return PaddedExamples(rows, self.settings, "apart" if rows.task.pair else "joined")
+        def encode(self, rows: Dataset) -> WordExamples:
+            return PaddedExamples(rows, self.settings, "apart" if rows.task.is_pair else "joined")
 
     return Padded
 
@@ -136,12 +136,12 @@ def epoch(name: str, competition: str, count: int, ours: bool, setup: Setup) -> 
     texts = pd.factorize(rows.frame[rows.text_columns[-1]])[0]
     rank = np.random.default_rng(0).permutation(len(rows))[texts]
 
-    def some(index: Index, share: float) -> Rows:
+    def some(index: Index, share: float) -> Dataset:
         return rows.take(index[np.argsort(rank[index])[: int(count * setup.scale * share)]])
 
     train, held = some(rows.trained_in(0), 1), some(rows.validated_in(0), 0.25)
-    settings = MODELS[name].settings_class()(epochs=1, vectors=(str(setup.data / VECTORS),))
-    kind = MODELS[name].model_class()
+    settings = model_named(name).config(epochs=1, vectors=(str(setup.data / VECTORS),))
+    kind = model_named(name).model_class()
     model = (kind if ours else _padded(kind))(rows.task, settings, 0)
     model.new_network(rows)  # reads the vectors, untimed
     torch.optim.AdamW([torch.zeros(1)])  # the first optimiser spends seconds on imports
@@ -149,7 +149,7 @@ def epoch(name: str, competition: str, count: int, ours: bool, setup: Setup) -> 
     def work() -> float:
         with tempfile.TemporaryDirectory() as scratch:
             model.fit(train, Path(scratch))
-        columns = zip(held.targets.T > 0.5, model.score(held).T, strict=True)
+        columns = zip(held.targets.T > 0.5, model.predict(held).T, strict=True)
         return float(np.mean([column_auc(true, said) for true, said in columns if true.any()]))
 
     return work

@@ -17,27 +17,28 @@ import numpy as np
 
 from benchmarks import paper_tables
 from benchmarks.paper_tables import Line, Table
-from features.errors import InputError
-from features.vectors import MEMBER
-from pipeline import params, presets
-from pipeline.competitions.recognise import recognise
-from pipeline.competitions.sources import unpack
-from pipeline.files import digest, read_arrays, read_json, remove
-from pipeline.jobs.job import Job
-from pipeline.jobs.plan import plan
-from pipeline.jobs.workers import train
-from pipeline.paths import Paths
-from pipeline.presets import Entries, paper
-from pipeline.rows import Prepared, Rows, Scores
-from pipeline.scoring import spans
-from pipeline.scoring.metrics import column_auc, metric_named
-from pipeline.stages import features, prepare
-from pipeline.stages import train as gather
+from foldwise import params, presets
+from foldwise.core.dataset import Dataset, Predictions
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import digest, read_arrays, read_json, remove
+from foldwise.core.paths import Paths
+from foldwise.data.detect.recognise import recognise
+from foldwise.data.prepared import Prepared
+from foldwise.data.readers.sources import unpack
+from foldwise.jobs.job import Job
+from foldwise.jobs.plan import plan
+from foldwise.jobs.workers import train
+from foldwise.metrics import spans
+from foldwise.metrics.builtin import column_auc, metric_named
+from foldwise.presets import Entries, paper
+from foldwise.stages import features, prepare
+from foldwise.stages import train as gather
+from foldwise.text.vectors import MEMBER
 
 Figures = dict[str, float]
 
 
-def _held_out(job: Job) -> tuple[Rows, Scores]:
+def _held_out(job: Job) -> tuple[Dataset, Predictions]:
     rows = Prepared(job.paths.prepared).rows("train")
     return rows.take(rows.validated_in(job.fold)), read_arrays(job.scores_file)["train"]
 
@@ -160,7 +161,7 @@ def tables(args: argparse.Namespace) -> list[str]:
             learn = bool(re.search(args.only, line.label)) and table.ablation <= args.ablations
             try:
                 jobs = bench.jobs(line, learn)
-            except InputError as error:  # an encoder out of reach should not cost the other rows
+            except FoldwiseError as error:  # an encoder out of reach should not cost the other rows
                 print(f"{line.label}: {error}")
                 jobs = []
             cells = _cells(table, line, [measure(job) for job in jobs])
@@ -171,7 +172,7 @@ def tables(args: argparse.Namespace) -> list[str]:
 
 
 def _coverage(jobs: list[Job]) -> list[str]:
-    from pipeline.notebook_words import coverage
+    from foldwise.notebooks.words import coverage
 
     shares = coverage(jobs)
     if shares is None:
@@ -206,7 +207,7 @@ def main(words: list[str] | None = None) -> None:
     try:
         with contextlib.chdir(args.work), contextlib.redirect_stdout(sys.stderr):
             text = tables(args)
-    except InputError as error:
+    except FoldwiseError as error:
         parser.exit(1, f"{error}\n")
     changed = ("encoder", "vectors", "set", "rows", "seeds")
     told = "; ".join(f"{key}: {vars(args)[key]}" for key in changed if vars(args)[key])

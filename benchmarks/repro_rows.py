@@ -12,8 +12,8 @@ from sklearn.metrics import precision_recall_curve
 
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import ARCHIVES, command, fresh, prepared
-from pipeline.rows import Rows
-from pipeline.scoring.metrics import metric_named
+from foldwise.core.dataset import Dataset
+from foldwise.metrics.builtin import metric_named
 
 
 def ours(name: str, setup: Setup) -> Callable[[], float]:
@@ -26,10 +26,10 @@ def ours(name: str, setup: Setup) -> Callable[[], float]:
     return work
 
 
-def _matrices(train: Rows, test: Rows) -> list[sparse.csr_matrix]:
+def _matrices(train: Dataset, test: Dataset) -> list[sparse.csr_matrix]:
     """Word and character TF-IDF; for pairs, words of both texts, their product and its sum."""
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    if not train.task.pair:
+    if not train.task.is_pair:
         grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
         fitted = [v.fit_transform(train.frame["text"]) for v in (words, grams)]
         others = [v.transform(test.frame["text"]) for v in (words, grams)]
@@ -54,12 +54,12 @@ def recipe(name: str, setup: Setup) -> Callable[[], float]:
         chances = np.zeros((len(train), len(train.task.labels)))
         for fold in data.folds:
             fit, held = train.trained_in(fold), train.validated_in(fold)
-            model = LogisticRegression(C=1 if train.task.pair else 4).fit(
+            model = LogisticRegression(C=1 if train.task.is_pair else 4).fit(
                 x[fit], train.classes[fit]
             )
             chances[held] = model.predict_proba(x[held])
             model.predict_proba(x_test)
-        if train.task.pair:
+        if train.task.is_pair:
             return metric_named(train.task.metric).score(train, chances.argmax(axis=1))
         precision, recall, _ = precision_recall_curve(train.classes, chances[:, 1])
         return float((2 * precision * recall / (precision + recall + 1e-12)).max())

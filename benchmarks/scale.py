@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.workspaces import ARCHIVES, HOME, fresh
-from pipeline import params
-from pipeline.files import remove
+from foldwise import params
+from foldwise.core.files import remove
 
 GROWN = HOME / "grown"
 
@@ -32,7 +32,7 @@ def _show(label: str, seconds: float, work: float, megabytes: float) -> None:
 
 def grow(archive: Path, share: float) -> None:
     from benchmarks.grown import GROWERS
-    from pipeline.competitions.sources import unpack
+    from foldwise.data.readers.sources import unpack
 
     for folder in (real := HOME / "real", GROWN):
         remove(folder)

@@ -19,11 +19,11 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import prepared
-from pipeline.models.transformer import TransformerModel
-from pipeline.neural.device import Device
-from pipeline.neural.subwords import character_scores, token_targets
-from pipeline.rows import Rows, Scores
-from pipeline.settings.neural import Transformer
+from foldwise.config.neural import Transformer
+from foldwise.core.dataset import Dataset, Predictions
+from foldwise.models.transformer import TransformerModel
+from foldwise.nn.device import Device
+from foldwise.nn.subwords import character_scores, token_targets
 
 Work = Callable[[], float | None]
 
@@ -35,7 +35,7 @@ class Case:
     max_length: int
     cpu_rows: int  # a GPU takes the whole training fold
 
-    def rows(self, setup: Setup) -> tuple[Rows, Rows]:
+    def rows(self, setup: Setup) -> tuple[Dataset, Dataset]:
         rows = prepared(setup.data, self.competition).rows("train")
         random = np.random.default_rng(0)
         count = setup.scale * (len(rows) if torch.cuda.is_available() else self.cpu_rows)
@@ -48,11 +48,11 @@ def _rate(setup: Setup) -> float:
     return 1e-4 if "minilm" in setup.encoder.lower() else 3e-5
 
 
-def _auc(rows: Rows, scores: Scores) -> float:
+def _auc(rows: Dataset, scores: Predictions) -> float:
     return float(roc_auc_score(rows.targets.ravel(), scores.ravel()))
 
 
-def _our_model(case: Case, setup: Setup, rows: Rows) -> TransformerModel:
+def _our_model(case: Case, setup: Setup, rows: Dataset) -> TransformerModel:
     settings = Transformer(
         encoder=setup.encoder,
         epochs=1,
@@ -71,12 +71,12 @@ def ours(case: Case, setup: Setup) -> Work:
         model = _our_model(case, setup, train)
         with tempfile.TemporaryDirectory() as scratch:
             model.fit(train, Path(scratch))
-        return _auc(held, model.score(held.unlabelled()))
+        return _auc(held, model.predict(held.unlabelled()))
 
     return work
 
 
-def _examples(case: Case, tokenizer: Any, rows: Rows) -> tuple[list[dict[str, Any]], Any]:
+def _examples(case: Case, tokenizer: Any, rows: Dataset) -> tuple[list[dict[str, Any]], Any]:
     texts, tagging = [rows.frame[c].tolist() for c in rows.text_columns], rows.task.per_character
     windows = {"stride": case.max_length // 8, "return_overflowing_tokens": True} if tagging else {}
     encoded = tokenizer(
@@ -150,7 +150,7 @@ def trainer(case: Case, setup: Setup) -> Work:
     return work
 
 
-def _questions(setup: Setup) -> Rows:
+def _questions(setup: Setup) -> Dataset:
     rows = prepared(setup.data, "quora").rows("train")
     count = int(setup.scale * (100_000 if torch.cuda.is_available() else 10_000))
     rows = rows.take(np.arange(count) % len(rows)).unlabelled()
@@ -166,7 +166,7 @@ def our_scoring(setup: Setup) -> Work:
     model.assemble(model.new_network(rows))
 
     def work() -> None:
-        model.score(rows)
+        model.predict(rows)
 
     return work
 

@@ -3,9 +3,9 @@
 import subprocess
 from pathlib import Path
 
-from pipeline.files import remove
-from pipeline.paths import Paths
-from pipeline.rows import Prepared
+from foldwise.core.files import remove
+from foldwise.core.paths import Paths
+from foldwise.data.prepared import Prepared
 
 HOME = Path("work", "benchmarks")
 ARCHIVES = {"quora": "quora.zip", "fnc-1": "fnc-1.zip", "propaganda": "propaganda.tgz"}

@@ -1,1 +1,1 @@
-"""Text in, numbers out. Nothing here imports from `pipeline`."""
+"""Your own features, and the maps that cleaning uses."""

@@ -37,7 +37,7 @@ def main(stages):
             if root in Path(vars(module).get("__file__") or "/").parents:
                 del sys.modules[name]
         read.clear()
-        from pipeline import cli
+        from foldwise.cli import commands as cli
 
         with redirect_stdout(sys.stderr):
             assert cli.main(["stage", *stage.split("@")]) == 0

@@ -21,7 +21,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import pytest
 
-from pipeline.kaggle import web
+from foldwise.kaggle import web
 from tests.conftest import ROOT
 
 USER, KEY = "someone", "made-up-key-0123456789"

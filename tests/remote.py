@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from pipeline import params
-from pipeline.cli import main
-from pipeline.jobs.plan import plan
-from pipeline.jobs.workers import train
+from foldwise import params
+from foldwise.cli.commands import main
+from foldwise.jobs.plan import plan
+from foldwise.jobs.workers import train
 from tests.tiny import SAMPLES, tiny_encoder
 
 NAME = "toy"
@@ -19,7 +19,7 @@ SUBMISSION = Path("submissions", "toy.csv")
 
 
 def stage(which, name=NAME):
-    importlib.import_module(f"pipeline.stages.{which}").run(params.load(), name)
+    importlib.import_module(f"foldwise.stages.{which}").run(params.load(), name)
 
 
 def edit(run, **keys):

@@ -5,18 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pipeline.files import write_arrays, write_json
-from pipeline.params import Params
-from pipeline.paths import Paths
-from pipeline.results import RunResult
-from pipeline.rows import Prepared, Rows, Task
-from pipeline.scoring.blend import saved_summary
-from pipeline.scoring.calibration import probabilities
-from pipeline.scoring.definition import as_array
-from pipeline.settings.blend import Blending
-from pipeline.settings.competition import Competition, Data
-from pipeline.settings.run import Run
-from pipeline.stages import blend
+from foldwise.config.blend import Blending
+from foldwise.config.competition import Competition, Data
+from foldwise.config.run import Run
+from foldwise.core.dataset import Dataset
+from foldwise.core.files import write_arrays, write_json
+from foldwise.core.paths import Paths
+from foldwise.data.prepared import Prepared
+from foldwise.ensemble.blend import saved_summary
+from foldwise.ensemble.calibration import probabilities
+from foldwise.jobs.results import RunResult
+from foldwise.metrics.definition import as_array
+from foldwise.params import Params
+from foldwise.stages import blend
+from foldwise.tasks import task_named
 
 PATHS = Paths("toy")
 LABELS = {
@@ -30,11 +32,11 @@ WORDS = np.array([f"w{number}{'x' * (number % 5)}" for number in range(500)])
 
 def make_rows(kind, metric, count, seed=0):
     rng = np.random.default_rng(seed)
-    task = Task(kind, metric, LABELS.get(kind, ()))
+    task = task_named(kind)(metric, LABELS.get(kind, ()))
     words = [rng.choice(WORDS, rng.integers(4, 14)).tolist() for _ in range(count)]
     frame = pd.DataFrame({"id": [f"r{i}" for i in range(count)], "text": map(" ".join, words)})
     frame["side:source"] = rng.choice(["web", "app"], count)
-    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 3, barred=-1)
+    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 3, excluded_fold=-1)
     if kind == "multiclass":
         y = np.eye(4)[rng.choice(4, count, p=[0.1, 0.05, 0.2, 0.65])]
     elif kind == "regression":
@@ -50,7 +52,7 @@ def make_rows(kind, metric, count, seed=0):
             marks += [start <= place < end for place in range(len(text))]
             answers.append(np.array([start, end]) if kind == "spans" else text[start:end])
         frame["answer"], y = as_array(answers), np.array(marks)[:, None]
-    return Rows(task, frame, y.astype(np.float32))
+    return Dataset(task, frame, y.astype(np.float32))
 
 
 def make_scores(rows, skill, seed, scale=1.0, bias=0.0):
@@ -76,7 +78,7 @@ def lay_out(
     """Write what the stages before the blend leave, in the current folder, and return params."""
     if test is None:
         test, test_scores = train.unlabelled(), scores
-    test = replace(test, frame=test.frame.drop(columns=["group", "fold", "barred"]))
+    test = replace(test, frame=test.frame.drop(columns=["group", "fold", "excluded_fold"]))
     PATHS.prepared.mkdir(parents=True, exist_ok=True)
     Prepared(PATHS.prepared).save({"train": train, "test": test}, [0, 1, 2], list(scored))
     runs = {name: Run(competition="toy", model="linear", level=1, below=0) for name in scores}

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline import cli, folds, params
-from pipeline.commands.add_commit import LOCK
-from pipeline.competitions import layout_of
+from foldwise import params
+from foldwise.adding.commit import LOCK
+from foldwise.cli import commands as cli
+from foldwise.data import folds
+from foldwise.data.layouts import layout_of
 
 WORDS = "the river was cold and we walked home under a grey sky while they sang of old things"
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from pipeline import cli, params
-from pipeline.commands import add_commit
-from pipeline.competitions import limits
-from pipeline.errors import UserError
+from foldwise import params
+from foldwise.adding import commit as add_commit
+from foldwise.cli import commands as cli
+from foldwise.core.errors import FoldwiseError
+from foldwise.data import limits
 from tests.tables import add, enter, fnc, propaganda, read, refusal, sentence, table, write
 
 
@@ -92,7 +93,7 @@ def test_a_name_is_replaced_only_on_request(capsys):
 
 def test_a_late_failure_puts_the_old_data_back(capsys, monkeypatch):
     def fail(home):
-        raise UserError("the disk is full")
+        raise FoldwiseError("the disk is full")
 
     table()
     add("--metric", "f1")
@@ -172,7 +173,7 @@ def test_a_slug_is_fetched_with_its_metric(monkeypatch):
         table(folder=folder)
         return "auc"
 
-    monkeypatch.setattr("pipeline.fetch.fetch", fetch)
+    monkeypatch.setattr("foldwise.kaggle.fetch.fetch", fetch)
     assert add(source="some-slug").metric == "auc"
 
 

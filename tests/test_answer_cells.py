@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline import cli, params
-from pipeline.competitions import layout_of
-from pipeline.paths import Paths
-from pipeline.rows import Prepared
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.core.paths import Paths
+from foldwise.data.layouts import layout_of
+from foldwise.data.prepared import Prepared
+from foldwise.ensemble.blend import saved_answers, saved_summary
+from foldwise.metrics.definition import metric
 from pipeline.scoring import custom
-from pipeline.scoring.blend import saved_answers, saved_summary
-from pipeline.scoring.definition import metric
 from tests import workspaces
 from tests.tables import add, enter, fnc, read, refusal, sentence, submitted, table, write
 

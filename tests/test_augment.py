@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from features.augment import Augmenter
+from foldwise.features.augment import Augmenter
 
 TEXT = "Big dogs bark, and 😀 cats isn't sleep"
 

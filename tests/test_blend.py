@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score, fbeta_score
 
-from pipeline.errors import UserError
-from pipeline.files import write_arrays, write_json
-from pipeline.results import RunResult
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import write_arrays, write_json
+from foldwise.ensemble.blend import Blend, saved_answers, saved_summary
+from foldwise.jobs.results import RunResult
+from foldwise.metrics.builtin import METRICS, metric_named
+from foldwise.metrics.definition import metric
+from foldwise.metrics.interval import interval
+from foldwise.stages import blend as stage
+from foldwise.tasks.search import flat_peak
 from pipeline.scoring import custom
-from pipeline.scoring.blend import Blend, saved_answers, saved_summary
-from pipeline.scoring.definition import metric
-from pipeline.scoring.interval import interval
-from pipeline.scoring.metrics import METRICS, metric_named
-from pipeline.scoring.search import flat_peak
-from pipeline.stages import blend as stage
 from tests.conftest import ROOT
 from tests.scored import PATHS, blended, lay_out, make_rows, make_scores
 
@@ -157,7 +157,7 @@ def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     assert (
         f"'broken' gave {words}" in capsys.readouterr().err and "fold 2" in summary["warnings"][0]
     )
-    with pytest.raises(UserError, match=f"no run left to blend. Run 'broken' gave {words}"):
+    with pytest.raises(FoldwiseError, match=f"no run left to blend. Run 'broken' gave {words}"):
         blended(rows, {"broken": scores["broken"]})
     assert Blend.load(PATHS.blend).members == ["weak"]
 
@@ -203,7 +203,7 @@ def test_members_come_from_params():
     assert blended(rows, scores, weights={"good": 3, "noise": 1})["weights"]["good"] == 0.75
     summary = blended(rows, scores, exclude=("good",))
     assert summary["weights"]["good"] == 0 and summary["runs"]["good"] > 0.4
-    with pytest.raises(UserError, match="no run 'god'; did you mean 'good'"):
+    with pytest.raises(FoldwiseError, match="no run 'god'; did you mean 'good'"):
         blended(rows, scores, exclude=("god",))
     params = lay_out(rows, scores)
     stage.run(replace(params, runs={"loud": params.runs["loud"]}), "toy")
@@ -255,9 +255,9 @@ def test_the_decision_is_tuned_to_a_users_own_metric(kind, usual, function, want
 def test_a_broken_metric_is_named():
     assert metric_named("mae").own
     broken = metric(tasks=["binary"], wants="label")(lambda truth, answers: 1 / 0)
-    with pytest.raises(UserError, match=r"custom\.py, <lambda>: ZeroDivisionError"):
+    with pytest.raises(FoldwiseError, match=r"custom\.py, <lambda>: ZeroDivisionError"):
         broken.score(make_rows("binary", "f1", 3), np.zeros(3))
-    with pytest.raises(UserError, match="did you mean 'label'"):
+    with pytest.raises(FoldwiseError, match="did you mean 'label'"):
         metric(tasks=["binary"], wants="labels")(f4)
 
 
@@ -278,7 +278,7 @@ def test_the_interval_counts_groups_and_not_rows(additive):
 
 
 def test_prediction_imports_nothing_that_kaggle_lacks():
-    code = "import sys, pipeline.scoring.blend; print(*sys.modules)"
+    code = "import sys, foldwise.ensemble.blend; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"pydantic", "ruamel", "dvc", "sklearn", "lightgbm"} & set(loaded)
 

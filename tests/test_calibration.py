@@ -9,18 +9,19 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import spearmanr
 
-from pipeline.rows import Task
-from pipeline.scoring import calibration, custom
-from pipeline.scoring.blend import Blend, saved_answers
-from pipeline.scoring.calibration import Loss, probabilities
-from pipeline.scoring.decisions import Labels
-from pipeline.scoring.definition import metric
-from pipeline.scoring.gains import beyond_noise
-from pipeline.scoring.metrics import METRICS, metric_named
-from pipeline.scoring.mix import Mixer
-from pipeline.scoring.ranking import is_ranking
-from pipeline.scoring.sample import Sample
-from pipeline.settings.blend import Blending
+from foldwise.config.blend import Blending
+from foldwise.ensemble import calibration
+from foldwise.ensemble.blend import Blend, saved_answers
+from foldwise.ensemble.calibration import Loss, probabilities
+from foldwise.ensemble.mix import Mixer
+from foldwise.ensemble.ranking import is_ranking
+from foldwise.metrics.builtin import METRICS, metric_named
+from foldwise.metrics.definition import metric
+from foldwise.metrics.gains import beyond_noise
+from foldwise.tasks import task_named
+from foldwise.tasks.decisions import Labels
+from foldwise.tasks.sample import Sample
+from pipeline.scoring import custom
 from tests.scored import PATHS, blended, make_rows, make_scores
 
 
@@ -158,7 +159,7 @@ def test_calibration_finds_the_least_loss_for_soft_targets(kind, full_hessian, m
 
 def test_memory_grows_with_neither_the_rows_nor_the_square_of_the_classes():
     rows, classes = 6000, 3000
-    task = Task("multiclass", "accuracy", tuple(map(str, range(classes))))
+    task = task_named("multiclass")("accuracy", tuple(map(str, range(classes))))
     truth = np.arange(rows) % classes
     y = np.eye(classes, dtype=np.float32)[truth]
     sample = Sample(task, {"run": (y + 1e-3) / 4}, None, y, truth)
@@ -171,7 +172,7 @@ def test_memory_grows_with_neither_the_rows_nor_the_square_of_the_classes():
 
 def test_classes_that_are_equally_common_get_no_offsets():
     classes, rng = 400, np.random.default_rng(0)
-    task = Task("multiclass", "accuracy", tuple(map(str, range(classes))))
+    task = task_named("multiclass")("accuracy", tuple(map(str, range(classes))))
     truth = rng.permutation(np.arange(2 * classes) % classes)[:classes]
     y = np.eye(classes, dtype=np.float32)[truth]
     z = 2 * y + rng.normal(size=y.shape)

@@ -9,16 +9,17 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
-from pipeline import featurizer
-from pipeline.errors import UserError
-from pipeline.featurizer import Featurizer
-from pipeline.models.bayes import BayesModel
-from pipeline.models.gbm import GbmModel, Start
-from pipeline.models.lbfgs import Design, minimise
-from pipeline.models.linear import LinearModel
-from pipeline.models.margins import loss
-from pipeline.rows import Rows, Task
-from pipeline.settings.classic import Bayes, Gbm, Linear
+from foldwise.config.classic import Bayes, Gbm, Linear
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.features import featurizer
+from foldwise.features.featurizer import Featurizer
+from foldwise.models.bayes import BayesModel
+from foldwise.models.gbm import GbmModel, Start
+from foldwise.models.lbfgs import Design, minimise
+from foldwise.models.linear import LinearModel
+from foldwise.models.margins import loss
+from foldwise.tasks import task_named
 
 KINDS = ["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
 LATIN = ["red green blue", "one two three four five six seven eight nine ten", " "]
@@ -32,7 +33,7 @@ def made_up(kind, count, seed=0, pair=False, script=LATIN):
         words = [cues[cue], *random.choice(filler, 5)]
         texts.append(script[2].join(random.permutation(words)) + ".")
     frame = pd.DataFrame({"text": texts, "side:size": random.choice(["S", "M"], count)})
-    frame = frame.assign(fold=np.arange(count) % 2, barred=-1)
+    frame = frame.assign(fold=np.arange(count) % 2, excluded_fold=-1)
     if pair:
         frame["text2"] = pd.Categorical(random.choice(["One. Two three!", "red", ""], count))
     y = np.eye(3, dtype=np.float32)[classes]
@@ -41,7 +42,7 @@ def made_up(kind, count, seed=0, pair=False, script=LATIN):
     elif kind in ("spans", "substring"):
         marks = "".join(texts).replace(cues[0], "*" * len(cues[0]))
         y = np.array([[c == "*"] for c in marks], np.float32)
-    return Rows(Task(kind, "", ("a", "b", "c"), pair), frame, y)
+    return Dataset(task_named(kind)("", ("a", "b", "c"), ("a", "b")[: 1 + pair]), frame, y)
 
 
 def with_texts(rows, *texts):
@@ -64,13 +65,13 @@ def stack(train, folder):
     Featurizer.fit(train).save(folder)
     features = Featurizer.load(folder, train.task)
     linear = reloaded(LinearModel(train.task, Linear(), 0), train, folder / "linear")
-    train = replace(train, features=features.held_out(train), inputs=linear.score(train))
+    train = replace(train, features=features.held_out(train), inputs=linear.predict(train))
     gbm = reloaded(GbmModel(train.task, Gbm(trees=5), 0), train, folder / "gbm")
 
     def score(rows):
         rows = replace(rows.unlabelled(), features=features.transform(rows))
-        inputs = linear.score(rows)
-        return np.stack([inputs, gbm.score(replace(rows, inputs=inputs))])
+        inputs = linear.predict(rows)
+        return np.stack([inputs, gbm.predict(replace(rows, inputs=inputs))])
 
     return score
 
@@ -97,11 +98,13 @@ def test_sixty_rows_are_learnt_and_a_row_scores_the_same_in_any_batch(kind, pair
 def test_naive_bayes_learns_and_scores_a_row_the_same_in_any_batch(kind, pair, tmp_path):
     train, test = made_up(kind, 300, pair=pair), made_up(kind, 12, 1, pair)
     model = reloaded(BayesModel(train.task, Bayes(words=2), 0), train, tmp_path / "bayes")
-    scores = model.score(test.unlabelled())
+    scores = model.predict(test.unlabelled())
     assert scores.dtype == np.float32 and ((scores > 0.5) == test.y).mean() > 0.9
     odd = with_texts(test, "", test.frame["text"][1], "猫 🙂 unseen " * 50)
-    assert np.isfinite(model.score(odd)).all() and np.array_equal(model.score(odd)[1], scores[1])
-    assert np.isfinite(model.score(odd.take(np.array([0])))).all()
+    assert np.isfinite(model.predict(odd)).all() and np.array_equal(
+        model.predict(odd)[1], scores[1]
+    )
+    assert np.isfinite(model.predict(odd.take(np.array([0])))).all()
 
 
 @pytest.mark.parametrize("kind", ["multiclass", "spans"])
@@ -145,9 +148,11 @@ def test_what_a_token_means_can_depend_on_a_side_column(tmp_path):
     texts = ["red tan", "red tan", "tan red", "tan red"] * 10
     marks = "".join(t.replace(w, "***") for t, w in zip(texts, wanted, strict=True))
     y = np.array([[c == "*"] for c in marks], np.float32)
-    rows = Rows(Task("substring", "jaccard"), pd.DataFrame({"text": texts, "side:x": wanted}), y)
+    rows = Dataset(
+        task_named("substring")("jaccard"), pd.DataFrame({"text": texts, "side:x": wanted}), y
+    )
     model = reloaded(LinearModel(rows.task, Linear(), 0), rows, tmp_path / "model")
-    assert np.array_equal(model.score(rows) > 0.5, y)
+    assert np.array_equal(model.predict(rows) > 0.5, y)
 
 
 def test_training_rows_are_described_as_if_their_fold_were_new():
@@ -176,7 +181,7 @@ def test_families_choose_the_features(tmp_path):
     gains = importance(made_up("binary", 60, pair=True))
     assert len(gains) == 44
     assert max(gains.values()) > 0
-    with pytest.raises(UserError, match="no such feature; choose from: side, style"):
+    with pytest.raises(FoldwiseError, match="no such feature; choose from: side, style"):
         importance(made_up("binary", 60))
 
 
@@ -186,16 +191,16 @@ def test_a_saved_gbm_ignores_new_features_and_names_lost_ones(tmp_path):
     earlier = [name for name in every.names if not name.startswith("wording:")]
     then = replace(rows, features=every.named(earlier))
     model = reloaded(GbmModel(rows.task, Gbm(trees=5), 0), then, tmp_path / "gbm")
-    assert np.array_equal(model.score(replace(rows, features=every)), model.score(then))
-    with pytest.raises(UserError, match=f"gone since training .{earlier[0]}"):
-        model.score(replace(rows, features=every.named(earlier[1:])))
+    assert np.array_equal(model.predict(replace(rows, features=every)), model.predict(then))
+    with pytest.raises(FoldwiseError, match=f"gone since training .{earlier[0]}"):
+        model.predict(replace(rows, features=every.named(earlier[1:])))
 
 
 def test_wording_counts_most_early_and_where_the_claim_is():
     claim, other = "The moon is a hoax.", "Cats sleep all day."
     bodies = [f"{claim} {other}", f"{other * 9} {claim}", "The moon is round. Cats are a hoax."]
     frame = pd.DataFrame({"text": "Moon is round", "text2": pd.Categorical(bodies)})
-    rows = Rows(Task("binary", "", pair=True), frame)
+    rows = Dataset(task_named("binary")("", fields=("a", "b")), frame)
     names = ["wording:debunking early", "wording:debunking at the claim"]
     early, at_claim = Featurizer.fit(rows).transform(rows).named(names).values.T
     assert early[0] > early[2] > early[1]
@@ -203,7 +208,7 @@ def test_wording_counts_most_early_and_where_the_claim_is():
 
 
 def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
-    monkeypatch.setattr("pipeline.models.lbfgs.TOLERANCE", 0)
+    monkeypatch.setattr("foldwise.models.lbfgs.TOLERANCE", 0)
     random = np.random.default_rng(0)
     left, right = (random.normal(size=shape).astype("f4") for shape in [(200, 6), (6, 9)])
     y = (left[:, :1] + random.normal(size=(200, 1)) > 0).astype("f4")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from features.cleaning import STEPS, Cleaner
-from features.errors import InputError
+from foldwise.cleaning.cleaner import STEPS, Cleaner
+from foldwise.core.errors import FoldwiseError
 
 
 def clean(text, steps=STEPS, english=True):
@@ -95,7 +95,7 @@ def test_saved_cleaner_cleans_the_same(tmp_path):
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 @pytest.mark.parametrize("texts", [[], [""], ["A", "a", "NA", "A", " "]])
 def test_any_series_keeps_its_index_and_kind(dtype, texts, monkeypatch):
-    monkeypatch.setattr("features.cleaning.CHUNK", 2)
+    monkeypatch.setattr("foldwise.cleaning.cleaner.CHUNK", 2)
     series = pd.Series(texts, index=range(7, 7 + len(texts)), dtype=dtype, name="text2")
     cleaned = Cleaner.fit(series, STEPS, True).apply(series)
     assert cleaned.tolist() == [text.lower() for text in texts]
@@ -105,7 +105,7 @@ def test_any_series_keeps_its_index_and_kind(dtype, texts, monkeypatch):
 
 
 def test_unknown_step_is_named():
-    with pytest.raises(InputError, match=r"no cleaning step 'stem'.*lower"):
+    with pytest.raises(FoldwiseError, match=r"no cleaning step 'stem'.*lower"):
         clean("x", ["stem"])
 
 

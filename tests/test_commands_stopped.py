@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import cli, params
-from pipeline.commands import add as add_command
-from pipeline.commands import add_commit, gc
+from foldwise import params
+from foldwise.adding import commit as add_commit
+from foldwise.cli import add as add_command
+from foldwise.cli import commands as cli
+from foldwise.cli import gc
 from tests.tiny import SAMPLES
 from tests.workspaces import add, foldwise, shell
 
@@ -115,14 +117,14 @@ def stand_in_for_the_pipeline(source):
     for name, text in {
         "params.yaml": "",
         "pipeline/__init__.py": "",
-        "pipeline/cli.py": source,
+        "foldwise/cli/commands.py": source,
     }.items():
         Path(name).write_text(text)
 
 
 def test_cut_off_bytecode_is_made_again():
     stand_in_for_the_pipeline("def main():\n    print('it ran')\n    return 0\n")
-    compiled = Path(py_compile.compile("pipeline/cli.py"))
+    compiled = Path(py_compile.compile("foldwise/cli/commands.py"))
     compiled.write_bytes(compiled.read_bytes()[:60])
     assert shell(".", "foldwise", "gc") == "it ran\n"
 

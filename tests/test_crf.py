@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from pipeline.neural.crf import CRF
+from foldwise.nn.crf import CRF
 
 
 def case(length, tags, seed=0):

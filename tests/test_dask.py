@@ -11,9 +11,9 @@ from contextlib import ExitStack, contextmanager
 import psutil
 import pytest
 
-from pipeline.errors import UserError
-from pipeline.runners import dask
-from pipeline.runners.local import executed_notebook
+from foldwise.core.errors import FoldwiseError
+from foldwise.runners import dask
+from foldwise.runners.local import executed_notebook
 from tests.conftest import ROOT
 from tests.remote import (  # noqa: F401
     SUBMISSION,
@@ -121,21 +121,23 @@ def test_a_failed_job_shows_its_log(scheduler, start_worker, workspace):
     job = forget("toy-linear", **on(scheduler))[0]
     (job.paths.prepared / "train.safetensors").write_text("cut off")
     start_worker("one")
-    with pytest.raises(UserError, match=r"(?s)fold 0, seed 0 failed on the cluster.*cannot read"):
+    with pytest.raises(
+        FoldwiseError, match=r"(?s)fold 0, seed 0 failed on the cluster.*cannot read"
+    ):
         dask.run([job])
 
 
 def test_a_cluster_without_workers_times_out(scheduler, start_worker, workspace):
-    with pytest.raises(UserError, match="has no workers"):
+    with pytest.raises(FoldwiseError, match="has no workers"):
         dask.run(forget("toy-linear", **on(scheduler, wait=0.001)))
 
 
 def test_no_address_and_no_scheduler(workspace, monkeypatch):
-    with pytest.raises(UserError, match=r"needs `dask: \{address"):
+    with pytest.raises(FoldwiseError, match=r"needs `dask: \{address"):
         dask.run(forget("toy-linear", runner="dask"))
     monkeypatch.setattr(dask, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(UserError, match="no Dask scheduler answers"):
+        with pytest.raises(FoldwiseError, match="no Dask scheduler answers"):
             dask.run(forget("toy-bert", runner="dask", dask={"address": address}))

@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.rows import Rows, Task
-from pipeline.scoring import spans
-from pipeline.scoring.decoding import Spans, Substring
-from pipeline.scoring.sample import Batch
+from foldwise.core.dataset import Dataset
+from foldwise.metrics import spans
+from foldwise.tasks import task_named
+from foldwise.tasks.decoding import Spans, Substring
+from foldwise.tasks.sample import Batch
 
 PIECES = [*"  \n\t.,!“中文😀\ufeff\u00a0", "\r\n", "cat", "e\u0301te\u0301", "42", "слово", "a"]
 
 
 def batch_of(texts, kind="spans"):
-    task = Task(kind, "span-f1" if kind == "spans" else "jaccard")
-    return Batch.of(Rows(task, pd.DataFrame({"text": pd.Series(texts, dtype=str)})), {})
+    task = task_named(kind)("span-f1" if kind == "spans" else "jaccard")
+    return Batch.of(Dataset(task, pd.DataFrame({"text": pd.Series(texts, dtype=str)})), {})
 
 
 def random_case(seed, kind):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.jobs import deadline
-from pipeline.neural import checkpoint, device, step
-from pipeline.neural.encoder import Encoder
-from pipeline.neural.rnn import BiRNN
+from foldwise.core import deadline
+from foldwise.nn import checkpoint, device, step
+from foldwise.nn.encoder import Encoder
+from foldwise.nn.rnn import BiRNN
 from tests.test_transformer import fitted, untrained
 from tests.tiny import moods, tiny_encoder
 
@@ -41,7 +41,7 @@ def test_one_skipped_step_does_not_end_training(bert, tmp_path, monkeypatch):
     model = fitted(rows, bert, tmp_path, precision="fp16")
     assert "fp16" in model.notes["device"]
     assert [point["step"] for point in model.notes["history"]] == [*range(1, 6), *range(7, 41)]
-    assert ((model.score(rows) > 0.5) == rows.y).mean() > 0.95
+    assert ((model.predict(rows) > 0.5) == rows.y).mean() > 0.95
 
 
 def test_training_that_keeps_overflowing_goes_on_in_fp32_also_once_resumed(
@@ -51,7 +51,7 @@ def test_training_that_keeps_overflowing_goes_on_in_fp32_also_once_resumed(
     rows = moods(160)
     whole = fitted(rows, bert, tmp_path / "whole", precision="fp16")
     assert capsys.readouterr().out.count("going on in fp32") == 1
-    assert ((whole.score(rows) > 0.5) == rows.y).mean() > 0.95
+    assert ((whole.predict(rows) > 0.5) == rows.y).mean() > 0.95
     with (
         mock.patch.object(deadline, "passed", side_effect=[False] * 9 + [True]),
         pytest.raises(deadline.OutOfTime, match="step 10 of 40"),
@@ -59,7 +59,7 @@ def test_training_that_keeps_overflowing_goes_on_in_fp32_also_once_resumed(
         fitted(rows, bert, tmp_path, precision="fp16")
     resumed = fitted(rows, bert, tmp_path, precision="fp16")
     assert "checkpoint at step 10" in capsys.readouterr().out
-    assert resumed.score(rows).tobytes() == whole.score(rows).tobytes()
+    assert resumed.predict(rows).tobytes() == whole.predict(rows).tobytes()
     assert resumed.notes == whole.notes
 
 
@@ -69,10 +69,10 @@ def test_rows_that_overflow_are_predicted_in_fp32_and_no_others(kind, bert, monk
     half, full = (untrained(rows, bert, precision=precision) for precision in ("fp16", "fp32"))
     full.learner.load_state_dict(half.learner.state_dict())
     long = np.repeat(half.encode(rows).lengths > 7, rows.sizes)[:, None]
-    assert 0 < long.mean() < 1 and not np.array_equal(half.score(rows), full.score(rows))
-    expected = np.where(long, full.score(rows), half.score(rows))
+    assert 0 < long.mean() < 1 and not np.array_equal(half.predict(rows), full.predict(rows))
+    expected = np.where(long, full.predict(rows), half.predict(rows))
     overflow(monkeypatch, lambda batch: batch["mask"].sum(1) > 7)
-    np.testing.assert_array_equal(half.score(rows), expected)
+    np.testing.assert_array_equal(half.predict(rows), expected)
 
 
 @pytest.mark.parametrize("cell", ["gru", "lstm"])

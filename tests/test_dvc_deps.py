@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from dvc.repo import Repo
 
-from pipeline import params
+from foldwise import params
 from tests.tiny import ROOT, SAMPLES
 from tests.workspaces import add, editing_params, shell
 
@@ -20,7 +20,7 @@ FILES = {
     ),
     "cue.txt": "why",
     "pipeline/scoring/custom.py": (
-        "from hits import hits\nfrom pipeline.scoring.definition import metric\n\n"
+        "from hits import hits\nfrom foldwise.metrics.definition import metric\n\n"
         "@metric(tasks=['binary'], wants='label')\n"
         "def own(truth, answers):\n    return hits(truth, answers)\n"
     ),
@@ -29,7 +29,7 @@ FILES = {
 }
 # Params are declared key by key. Loading them checks every model's keys, and the command line
 # only chooses the stage: neither can change a result.
-EXEMPT = ("params.yaml", "pipeline/settings/", "pipeline/cli.py", "pipeline/commands/")
+EXEMPT = ("params.yaml", "pipeline/settings/", "foldwise/cli/commands.py", "pipeline/commands/")
 
 
 def make_workspace(top, runs):

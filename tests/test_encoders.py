@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline import encoders
-from pipeline.jobs.fold_model import FoldModel
-from pipeline.models.transformer import EXACT_TOKENS
-from pipeline.neural.subwords import Subwords, ensure_frame, token_targets
-from pipeline.rows import Rows, Task
-from pipeline.scoring.definition import metric
-from pipeline.scoring.metrics import METRICS
-from pipeline.settings.neural import Transformer
-from pipeline.settings.run import Run
+from foldwise.config.neural import Transformer
+from foldwise.config.run import Run
+from foldwise.core.dataset import Dataset
+from foldwise.jobs.fold_model import FoldModel
+from foldwise.metrics.builtin import METRICS
+from foldwise.metrics.definition import metric
+from foldwise.models.transformer import EXACT_TOKENS
+from foldwise.nn import encoders
+from foldwise.nn.subwords import Subwords, ensure_frame, token_targets
+from foldwise.tasks import task_named
 from tests.test_transformer import fitted, new_model, read_back, untrained
 from tests.tiny import moods, tiny_deberta_v3, tiny_encoder, tiny_tokenizer
 
@@ -35,13 +36,15 @@ def test_trains_saves_loads_and_predicts(name, packing, kind, folders, tmp_path)
     fitted(rows, folders[name], tmp_path, packing=packing, precision="fp32").save(tmp_path)
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
-    assert ((loaded.score(fresh.unlabelled()) > 0.5) == fresh.y).mean() > 0.99
+    assert ((loaded.predict(fresh.unlabelled()) > 0.5) == fresh.y).mean() > 0.99
 
 
 def test_a_sentencepiece_model_is_the_whole_tokenizer(folders):
     names = {file.name for file in encoders.files(folders["deberta-v3"])}
     assert "spm.model" in names and "tokenizer.json" not in names
-    rows = Rows(Task("binary", "f1", ("0", "1")), pd.DataFrame({"text": ["very good day"]}))
+    rows = Dataset(
+        task_named("binary")("f1", ("0", "1")), pd.DataFrame({"text": ["very good day"]})
+    )
     (text,) = read_back(untrained(rows, folders["deberta-v3"]), rows)
     assert text.replace(" ", "") == "[CLS]verygoodday[SEP]"
 
@@ -112,7 +115,7 @@ def test_an_epoch_is_chosen_behind_a_gate(name, tmp_path, monkeypatch):
     monkeypatch.setitem(METRICS, "weighted", weighted)
     rows = moods(96, "multiclass")
     rows.y[::4] = [0, 0, 1]
-    rows = replace(rows, task=Task("multiclass", name, ("agree", "disagree", "unrelated")))
+    rows = replace(rows, task=task_named("multiclass")(name, ("agree", "disagree", "unrelated")))
     settings = Transformer(
         encoder=tiny_encoder(tmp_path / "bert"), choose_epoch=0.2, learning_rate=3e-3, batch_size=4
     )

@@ -3,7 +3,7 @@ import json
 import pytest
 from matplotlib import pyplot
 
-from pipeline.report import explore
+from foldwise.notebooks import explore
 from tests.conftest import ROOT
 from tests.scored import make_rows
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from benchmarks.text_rows import one_pair
 from features import custom
-from features.errors import InputError
-from features.lexicon import Lexicon
-from features.ngrams import text_blocks
-from features.overlap import baseline_features
-from features.own import custom_features
-from features.side import SideColumn
-from features.style import style_features
-from features.tokens import PlacedTokens, Tokens, distinct_texts
+from foldwise.core.errors import FoldwiseError
+from foldwise.features.lexicon import Lexicon
+from foldwise.features.ngrams import text_blocks
+from foldwise.features.overlap import baseline_features
+from foldwise.features.own import custom_features
+from foldwise.features.side import SideColumn
+from foldwise.features.style import style_features
+from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
 
 def strings(*texts):
@@ -140,5 +140,5 @@ def test_a_users_feature_is_one_function(own):
     ],
 )
 def test_a_faulty_feature_is_named(own, function, message):
-    with pytest.raises(InputError, match=rf"features/custom.py, mine\(\): .*{message}"):
+    with pytest.raises(FoldwiseError, match=rf"features/custom.py, mine\(\): .*{message}"):
         own(function)

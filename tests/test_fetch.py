@@ -7,10 +7,10 @@ import zipfile
 
 import pytest
 
-from pipeline import fetch, params
-from pipeline.cli import main
-from pipeline.errors import UserError
-from pipeline.kaggle import web
+from foldwise import params
+from foldwise.cli.commands import main
+from foldwise.core.errors import FoldwiseError
+from foldwise.kaggle import fetch, web
 from tests.conftest import ROOT
 from tests.kaggle_stand_in import HOST, KEY, site_fixture  # noqa: F401
 
@@ -87,34 +87,34 @@ def test_429_and_5xx_are_retried_with_growing_pauses(site, folder):
 
 def test_retries_end(site, folder):
     site.faults["DownloadDataFiles"] = [503] * 50
-    with pytest.raises(UserError, match=r"HTTP 503.*try again later"):
+    with pytest.raises(FoldwiseError, match=r"HTTP 503.*try again later"):
         fetch.fetch("tweets", folder)
     assert len(site.calls) == web.ATTEMPTS
 
 
 def test_refusals_say_what_to_do(site, folder):
     site.competitions["tweets"] = {"files": FILES, "accepted": False}
-    with pytest.raises(UserError, match=r"accept the rules at .*/competitions/tweets/rules"):
+    with pytest.raises(FoldwiseError, match=r"accept the rules at .*/competitions/tweets/rules"):
         fetch.fetch("tweets", folder)
-    with pytest.raises(UserError, match=r"'twets'.*check the name"):
+    with pytest.raises(FoldwiseError, match=r"'twets'.*check the name"):
         fetch.fetch("twets", folder)
-    with pytest.raises(UserError, match="no folder or archive"):
+    with pytest.raises(FoldwiseError, match="no folder or archive"):
         fetch.fetch("../data/missing.zip", folder)
     site.faults["DownloadDataFiles"] = [401]
-    with pytest.raises(UserError, match="kaggle auth login"):
+    with pytest.raises(FoldwiseError, match="kaggle auth login"):
         fetch.fetch("tweets", folder)
 
 
 def test_no_credentials(dead_port, folder, monkeypatch, capsys):
     monkeypatch.delenv("KAGGLE_KEY")
-    with pytest.raises(UserError, match=r"no valid Kaggle credentials.*kaggle auth login"):
+    with pytest.raises(FoldwiseError, match=r"no valid Kaggle credentials.*kaggle auth login"):
         fetch.fetch("tweets", folder)
     assert capsys.readouterr().out == ""
 
 
 @pytest.mark.parametrize("source", ["tweets", "fnc-1"])
 def test_no_network_is_reported_at_once(site, published, dead_port, folder, source):
-    with pytest.raises(UserError, match=r"no connection.*check the network"):
+    with pytest.raises(FoldwiseError, match=r"no connection.*check the network"):
         fetch.fetch(source, folder)
     assert site.pauses == [2]
     assert not list(folder.iterdir())
@@ -123,13 +123,14 @@ def test_no_network_is_reported_at_once(site, published, dead_port, folder, sour
 def test_a_silent_server_times_out(dead_port, folder, monkeypatch):
     dead_port.listen()
     monkeypatch.setattr(web, "TIMEOUT", (1, 0.05))
-    with pytest.raises(UserError, match="no answer in time"):
+    with pytest.raises(FoldwiseError, match="no answer in time"):
         fetch.fetch("tweets", folder)
 
 
 def test_a_verbose_environment_does_not_print_the_key(site, folder):
     site.competitions["tweets"] = {"files": FILES}
-    code = "import sys, pathlib, pipeline.fetch as f; f.fetch('tweets', pathlib.Path(sys.argv[1]))"
+    code = "import sys, pathlib, foldwise.kaggle.fetch as f\n"
+    code += "f.fetch('tweets', pathlib.Path(sys.argv[1]))"
     done = subprocess.run(
         [sys.executable, "-c", code, folder],
         cwd=ROOT,
@@ -148,7 +149,7 @@ def test_published_files_are_checked_against_their_hashes(site, published, folde
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == FILES
 
     site.files["/published/train.csv"] = b"<html>Log in to the hotel's wifi</html>"
-    with pytest.raises(UserError, match=r"train\.csv is not the published file"):
+    with pytest.raises(FoldwiseError, match=r"train\.csv is not the published file"):
         fetch.fetch("fnc-1", folder)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == FILES
 

@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from pipeline import cli
-from pipeline.competitions import layout_of, reading
-from pipeline.competitions.reading import read_table
-from pipeline.errors import UserError
-from pipeline.settings.competition import Data
+from foldwise.cli import commands as cli
+from foldwise.config.competition import Data
+from foldwise.core.errors import FoldwiseError
+from foldwise.data.layouts import layout_of
+from foldwise.data.readers import reading
+from foldwise.data.readers.reading import read_table
 from tests import workspaces
 from tests.tables import add, as_csv, enter, prepared, read, refusal, sentence, table, write
 
@@ -48,7 +49,7 @@ def test_one_file_may_have_its_own_encoding(capsys):
     for flags in (["train.csv=cp1252"], ["cp1252", "--encoding", "test.csv=utf-8"]):
         competition = add("--metric", "f1", "--encoding", *flags)
         assert {rows.frame["text"][0][:4] for rows in prepared(competition).values()} == {"café"}
-    with pytest.raises(UserError, match=r"new\.csv is UTF-8"):
+    with pytest.raises(FoldwiseError, match=r"new\.csv is UTF-8"):
         list(layout_of(competition).read_new(write("new.csv", "id,text\n1,café\n")))
 
 
@@ -56,7 +57,7 @@ def test_one_file_may_have_its_own_encoding(capsys):
 def test_a_lone_carriage_return_is_part_of_its_text(end):
     assert cells(f"text{end}a\rb{end}c\r\rd")[1:] == [["a\rb"], ["c\r\rd"]]
     assert cells(f"text,y{end}a\r,1{end}b\rc,0{end}")[1:] == [["a\r", "1"], ["b\rc", "0"]]
-    with pytest.raises(UserError, match=r"row 2: 3 cells .* carriage return"):
+    with pytest.raises(FoldwiseError, match=r"row 2: 3 cells .* carriage return"):
         cells(f"text,y{end}a,1\rb,0{end}c,1{end}")
 
 
@@ -203,7 +204,7 @@ def test_a_workbook_gives_the_cells_that_it_shows():
         "on": ["2020-01-02", "", "True"],
     }
     assert "only its longest sheet" in found.notes[0]
-    with pytest.raises(UserError, match="damaged"):
+    with pytest.raises(FoldwiseError, match="damaged"):
         opened(write("u.xlsx", "id,text\n"))
 
 

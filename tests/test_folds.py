@@ -6,12 +6,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pipeline import folds
-from pipeline.competitions import layout_of
-from pipeline.competitions.groups import UNSET
-from pipeline.errors import UserError
-from pipeline.rows import Rows, Task
-from pipeline.settings.competition import Validation
+from foldwise.config.competition import Validation
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.data import folds
+from foldwise.data.groups import UNSET
+from foldwise.data.layouts import layout_of
+from foldwise.tasks import task_named
 from tests.tables import add, enter, fnc, prepared, sentence, table, write
 
 
@@ -22,7 +23,9 @@ def _workspace(tmp_path, monkeypatch):
 
 def split(groups, classes, **keys):
     frame = pd.DataFrame({"group": groups, "fold": UNSET})
-    rows = Rows(Task("multiclass", "accuracy", tuple("abc")), frame, np.eye(3, dtype="f")[classes])
+    rows = Dataset(
+        task_named("multiclass")("accuracy", tuple("abc")), frame, np.eye(3, dtype="f")[classes]
+    )
     return folds.split(rows, Validation(**keys))
 
 
@@ -62,9 +65,9 @@ def test_a_holdout_is_fold_0_and_a_subsample_keeps_folds_and_shares():
     small = split(groups, classes, subsample=100, only_fold=3)
     assert (small.scored, len(small.rows)) == ([3], 100)
     assert np.abs(small.rows.y.sum(0) - [40, 40, 20]).max() <= 3
-    with pytest.raises(UserError, match="only_fold"):
+    with pytest.raises(FoldwiseError, match="only_fold"):
         split(groups, classes, only_fold=5)
-    with pytest.raises(UserError, match="too few for 5 folds"):
+    with pytest.raises(FoldwiseError, match="too few for 5 folds"):
         split(groups // 200, classes)
 
 
@@ -120,4 +123,4 @@ def test_real_stories_and_the_papers_holdout(real_data):
     assert_no_story_leaks(train)
     competition = add("--group", "Body ID", "--holdout", "0.1", source=source)
     frame = folds.split(layout_of(competition).read()["train"], competition.validation).rows.frame
-    assert (frame["id"][frame["fold"] == 0].nunique(), frame["barred"].max()) == (169, -1)
+    assert (frame["id"][frame["fold"] == 0].nunique(), frame["excluded_fold"].max()) == (169, -1)

@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 import torch
 
-from pipeline.neural import graphs, step
+from foldwise.nn import graphs, step
 from tests import tape
 from tests.test_transformer import fitted
 from tests.tiny import moods, tiny_encoder
@@ -35,7 +35,7 @@ def compare(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(graphs, "Recorder", recorder)
         monkeypatch.setattr(tape.Tape, "replay", lambda self: replays.append(replay(self)))
         graphed = fitted(rows, encoder, tmp_path, epochs=3, **keys)
-        assert graphed.score(rows).tobytes() == eager.score(rows).tobytes()
+        assert graphed.predict(rows).tobytes() == eager.predict(rows).tobytes()
         assert graphed.notes == eager.notes
         lines = capsys.readouterr().out.splitlines()
         return [line for line in lines if "without CUDA graphs" in line], len(replays)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline import params
-from pipeline.errors import UserError
-from pipeline.models.imported import ImportedModel
-from pipeline.paths import Paths
-from pipeline.rows import Prepared
-from pipeline.settings.imported import Imported
-from pipeline.stages import prepare
+from foldwise import params
+from foldwise.config.imported import Imported
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.paths import Paths
+from foldwise.data.prepared import Prepared
+from foldwise.models.imported import ImportedModel
+from foldwise.stages import prepare
 from tests.tables import add, enter, sentence, table, write
 
 
@@ -34,11 +34,11 @@ def fitted(oof, **keys):
 
 def test_scores_are_matched_by_id_within_their_part():
     model, parts = fitted([["id", "fold", "p"], *([i, 0, i / 64] for i in range(59, -1, -1))])
-    assert model.score(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]
-    assert model.score(parts["test"])[:, 0].tolist() == [0.5, 0.75]
+    assert model.predict(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]
+    assert model.predict(parts["test"])[:, 0].tolist() == [0.5, 0.75]
     new = replace(parts["test"], frame=parts["test"].frame.assign(text="another text"))
-    with pytest.raises(UserError, match="test rows only"):
-        model.score(new)
+    with pytest.raises(FoldwiseError, match="test rows only"):
+        model.predict(new)
 
 
 @pytest.mark.parametrize(
@@ -52,5 +52,5 @@ def test_scores_are_matched_by_id_within_their_part():
 )
 def test_wrong_files_are_refused(oof, message):
     model, parts = fitted(oof)
-    with pytest.raises(UserError, match=message):
-        model.score(parts["train"])
+    with pytest.raises(FoldwiseError, match=message):
+        model.predict(parts["train"])

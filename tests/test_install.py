@@ -7,9 +7,9 @@ from argparse import Namespace
 
 import pytest
 
-from pipeline import workspace
-from pipeline.commands import init, upgrade
-from pipeline.errors import UserError
+from foldwise.cli import init, upgrade
+from foldwise.core.errors import FoldwiseError
+from foldwise.workspace import files as workspace
 from tests.tiny import ROOT, SAMPLES
 from tests.workspaces import ENVIRONMENT, shell
 
@@ -35,7 +35,7 @@ def test_the_wheel_makes_a_submission_in_a_path_with_spaces(tmp_path):
 
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "params.yaml").write_text("mine")
-    with pytest.raises(UserError, match=r"already has params\.yaml"):
+    with pytest.raises(FoldwiseError, match=r"already has params\.yaml"):
         init.run(Namespace(folder=tmp_path))
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
         ("params.yaml", "mine")

@@ -9,13 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline import cli, params, threads
-from pipeline.jobs import code, gates, resampling, workers
-from pipeline.jobs.job import load_plan, save_plan
-from pipeline.jobs.plan import plan
-from pipeline.jobs.sentences import sentence_labels, sentence_rows
-from pipeline.rows import Prepared, Rows, Task
-from pipeline.settings.run import Run
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.config.run import Run
+from foldwise.core import threads
+from foldwise.core.dataset import Dataset
+from foldwise.data.prepared import Prepared
+from foldwise.jobs import code, gates, resampling, workers
+from foldwise.jobs.job import load_plan, save_plan
+from foldwise.jobs.plan import plan
+from foldwise.jobs.sentences import sentence_labels, sentence_rows
+from foldwise.tasks import task_named
 from tests.tiny import ROOT, SAMPLES, moods, tiny_encoder
 from tests.workspaces import add, editing_params, foldwise, repro, result, shell, tiny_run
 
@@ -51,15 +55,19 @@ def append(path, text):
 
 def test_only_code_that_the_model_uses_changes_its_hash(questions, code_copy):
     before = hashes()
-    for unused in ("features/style.py", "features/cleaning.py", "pipeline/scoring/metrics.py"):
+    for unused in (
+        "foldwise/features/style.py",
+        "foldwise/cleaning/cleaner.py",
+        "foldwise/metrics/builtin.py",
+    ):
         append(unused, "\nEDITED = True\n")
-    append("pipeline/neural/loop.py", "\n# a comment\n")
+    append("foldwise/nn/loop.py", "\n# a comment\n")
     notebook = Path("notebooks/transformer.ipynb")
     content = json.loads(notebook.read_text())
     content["cells"][-1] |= {"execution_count": 3, "outputs": [{"output_type": "stream"}]}
     notebook.write_text(json.dumps(content))
     assert hashes() == before
-    append("pipeline/neural/loop.py", "\nEDITED = True\n")
+    append("foldwise/nn/loop.py", "\nEDITED = True\n")
     edited = hashes()
     content["cells"][-1]["source"] = ["print(1)"]
     notebook.write_text(json.dumps(content))
@@ -96,7 +104,7 @@ def test_a_saved_plan_runs_without_the_libraries_that_a_gpu_machine_lacks(questi
         f"import runpy, sys; sys.path.insert(0, {str(ROOT)!r});"
         "absent = 'dvc lightgbm polars pydantic papermill ruamel sklearn threadpoolctl'.split();"
         "sys.modules.update(dict.fromkeys(absent));"
-        "runpy.run_module('pipeline.jobs.workers', run_name='__main__')"
+        "runpy.run_module('foldwise.jobs.workers', run_name='__main__')"
     )
     shell(".", "python", "-c", script, "plan.json")
     assert jobs[0].done
@@ -204,7 +212,7 @@ RUN = Run(competition="c", model="linear", level=2, below=1, gate=("a",))
     ],
 )
 def test_gate_rules(rule, passed):
-    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
+    rows = Dataset(task_named("spans")("span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
     chances = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
     run = replace(RUN, gate_rule=rule)
     scores = gates.score_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
@@ -223,7 +231,7 @@ def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():
 def test_sentences_keep_every_character_in_line():
     texts = ["Dr. A. Good left. It was good!\r\n\r\nNo more", "", "好。good"]
     marks = [[mark == "#"] for mark in "".join(texts).replace("good", "####")]
-    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": texts}), np.float32(marks))
+    rows = Dataset(task_named("spans")("span-f1"), pd.DataFrame({"text": texts}), np.float32(marks))
     sentences = sentence_labels(sentence_rows(rows))
     expected = ["Dr. A. Good left. ", "It was good!\r\n\r\n", "No more", "", "好。", "good"]
     assert sentences.frame["text"].tolist() == expected
@@ -247,7 +255,7 @@ def test_the_model_in_the_manual_trains():
     manual = (ROOT / "docs/extending.md").read_text()
     _, model, entry = (block.partition("```")[0] for block in manual.split("```python\n")[1:])
     Path("pipeline/models/average.py").write_text(model)
-    append("pipeline/models/__init__.py", f"\nMODELS |= {{{entry}}}\n")
+    append("foldwise/models/__init__.py", f"\nMODELS |= {{{entry}}}\n")
     add(SAMPLES / "toy-questions", "q", runs={"own": {"model": "linear"}})
     foldwise("stage", "prepare", "q")
     scores = result("q-own")

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from pipeline.errors import UserError
-from pipeline.kaggle import machine
-from pipeline.kaggle.mounted import Mounted
-from pipeline.neural import device
+from foldwise.core.errors import FoldwiseError
+from foldwise.kaggle import machine
+from foldwise.kaggle.mounted import Mounted
+from foldwise.nn import device
 from tests.conftest import ROOT
 
 IMAGE = {  # Colab's image of February 2026, on which Kaggle's is built
@@ -51,7 +51,7 @@ def test_the_image_passes_and_is_named(monkeypatch, capsys):
 )
 def test_other_libraries_are_refused(monkeypatch, name, version, message):
     monkeypatch.setattr(machine, "_installed", (IMAGE | {name: version}).get)
-    with pytest.raises(UserError, match=re.escape(message)):
+    with pytest.raises(FoldwiseError, match=re.escape(message)):
         machine.check(list(IMAGE), wants_gpu=False)
 
 
@@ -67,7 +67,7 @@ def test_gpus_are_named_and_one_that_torch_cannot_use_is_refused(monkeypatch, ca
     give(monkeypatch, ["Tesla T4"] * 2)
     assert machine.check([], wants_gpu=True) == ["Tesla T4"] * 2
     give(monkeypatch, ["Tesla P100"], "no kernel image is available")
-    with pytest.raises(UserError, match=r"cannot use this Tesla P100 \(no kernel image"):
+    with pytest.raises(FoldwiseError, match=r"cannot use this Tesla P100 \(no kernel image"):
         machine.check([], wants_gpu=True)
     assert machine.check([], wants_gpu=False) == []
     give(monkeypatch, [], "it is a build without CUDA")
@@ -100,7 +100,7 @@ def test_a_file_is_found_packed_or_not(tmp_path, at_home, there, inside):
     mounted = Mounted(tmp_path, tmp_path / "data" / "name")
     assert (mounted.source / mounted.require(at_home)).read_text() == "wanted"
     assert [path for path in (tmp_path / "input").rglob("*") if not path.is_dir()] == [file]
-    with pytest.raises(UserError, match=r"mine\.csv is in no input"):
+    with pytest.raises(FoldwiseError, match=r"mine\.csv is in no input"):
         mounted.require("mine.csv")
 
 

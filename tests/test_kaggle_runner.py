@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.cli import main
-from pipeline.errors import UserError
-from pipeline.files import read_arrays, read_json, write_arrays, write_json
-from pipeline.jobs.workers import train
-from pipeline.kaggle import inside, web
-from pipeline.kaggle.training import Trainer
-from pipeline.runners import bundle, kaggle
-from pipeline.runners.local import executed_notebook
-from pipeline.runners.shipping import EXECUTED, Shipment
+from foldwise.cli.commands import main
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
+from foldwise.jobs.workers import train
+from foldwise.kaggle import inside, web
+from foldwise.kaggle import sessions as kaggle
+from foldwise.kaggle.training import Trainer
+from foldwise.runners import bundle
+from foldwise.runners.local import executed_notebook
+from foldwise.runners.shipping import EXECUTED, Shipment
 from tests.kaggle_stand_in import KEY, USER, Refusal, site_fixture  # noqa: F401
 from tests.remote import (  # noqa: F401
     SUBMISSION,
@@ -126,7 +127,7 @@ def test_labels_of_dev_and_test_rows_stay_here(tmp_path, monkeypatch):
 )
 def test_code_with_a_credential_is_not_sent(site, line):
     with pytest.raises(
-        UserError, match=r"custom\.py, line 2: this looks like a credential"
+        FoldwiseError, match=r"custom\.py, line 2: this looks like a credential"
     ) as error:
         bundle.refuse_credentials("custom.py", f"import os\n{line}\n")
     assert line[-20:] not in str(error.value)
@@ -156,7 +157,7 @@ def test_waiting_for_a_place_leaves_few_empty_kernels(site, jobs, monkeypatch):
 def test_a_run_refused_for_quota_can_be_pushed_again(site, jobs, remembered):
     site.quota_left = False
     for _ in range(2):
-        with pytest.raises(UserError, match=r"refused the kernel .*weekly GPU quota"):
+        with pytest.raises(FoldwiseError, match=r"refused the kernel .*weekly GPU quota"):
             kaggle.run(jobs)
     assert (len(site.empty), site.kernels) == (2, {})
     if not remembered:  # as in another clone
@@ -172,13 +173,13 @@ def test_a_spoilt_name_is_known_by_an_http_error_too(site, jobs):
     kaggle.run(jobs[:1])
     assert jobs[0].done
     site.faults["SaveKernel"] = [{"error": "Notebook not found"}] * 99
-    with pytest.raises(UserError, match="Notebook not found"):
+    with pytest.raises(FoldwiseError, match="Notebook not found"):
         kaggle.run(jobs[1:2])
 
 
 def test_a_400_is_neither_repeated_nor_put_off(site, jobs):
     site.faults["SaveKernel"] = [Refusal(400, "The title is already in use")]
-    with pytest.raises(UserError, match=r"HTTP 400, The title is already.*put right") as error:
+    with pytest.raises(FoldwiseError, match=r"HTTP 400, The title is already.*put right") as error:
         kaggle.run(jobs)
     assert "later" not in str(error.value)
     assert site.calls.count("SaveKernel") == 1
@@ -221,14 +222,14 @@ def test_nothing_is_pushed_before_its_datasets_are_ready(site, jobs):
 )
 def test_a_dataset_that_never_gets_ready(site, jobs, states, message):
     site.processing = states
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         kaggle.run(jobs)
     assert not site.kernels
 
 
 def test_refusals_in_replies_are_errors(site, jobs):
     site.faults["CreateDataset"] = [{"status": "Error", "error": "Storage quota exceeded"}]
-    with pytest.raises(UserError, match=r"refused the dataset .*Storage quota"):
+    with pytest.raises(FoldwiseError, match=r"refused the dataset .*Storage quota"):
         kaggle.run(jobs)
     assert not site.kernels
     kaggle.run(jobs)
@@ -266,7 +267,7 @@ def test_a_kernel_that_never_ends_times_out(site, jobs, monkeypatch):
     monkeypatch.setattr(kaggle, "QUEUE_HOURS", 0)
     edit(RUN, kaggle={"hours": 0.01})
     site.run = lambda kernel: "RUNNING"
-    with pytest.raises(UserError, match="no session has ended"):
+    with pytest.raises(FoldwiseError, match="no session has ended"):
         stage("train", RUN)
 
 
@@ -280,13 +281,15 @@ def test_a_failed_kernel_shows_its_log_and_keeps_finished_jobs(site, jobs):
         return "ERROR" if jobs[1] in asked_of(kernel, jobs) else "COMPLETE"
 
     site.run = fail
-    with pytest.raises(UserError, match=r"(?s)ended with ERROR.*line 98\s+CUDA out of") as error:
+    with pytest.raises(
+        FoldwiseError, match=r"(?s)ended with ERROR.*line 98\s+CUDA out of"
+    ) as error:
         stage("train", RUN)
     assert "line 5\n" not in str(error.value)
     assert [job.done for job in jobs] == [True, False, True]
     assert len(site.kernels) == 2
 
-    with pytest.raises(UserError, match="ended with ERROR"):
+    with pytest.raises(FoldwiseError, match="ended with ERROR"):
         stage("train", RUN)
     site.run = canned
     stage("train", RUN)  # the very same kernel as last time, which must not be taken for this one
@@ -305,7 +308,7 @@ def test_stale_output_is_not_taken_for_finished(site, jobs, stale):
         return "COMPLETE"
 
     site.run = answer
-    with pytest.raises(UserError, match="no result under the hash"):
+    with pytest.raises(FoldwiseError, match="no result under the hash"):
         kaggle.run([job])
     assert not job.done
 
@@ -323,7 +326,7 @@ def test_a_job_goes_on_after_a_time_out_but_not_after_a_cancel(site, jobs, hours
 
     site.run = stopped
     if sessions == 1:
-        with pytest.raises(UserError, match="CANCEL_ACKNOWLEDGED"):
+        with pytest.raises(FoldwiseError, match="CANCEL_ACKNOWLEDGED"):
             kaggle.run([job])
     else:
         kaggle.run([job])
@@ -339,7 +342,7 @@ import itertools, time
 readings, now = itertools.count(1), time.time
 
 def late():
-    asks = sys._getframe(1).f_globals["__name__"] == "pipeline.jobs.deadline"
+    asks = sys._getframe(1).f_globals["__name__"] == "foldwise.core.deadline"
     return now() + (11.75 * 3600 if asks and next(readings) >= 4 else 0)
 
 time.time = late
@@ -386,7 +389,7 @@ def test_a_session_that_cannot_get_there_is_not_repeated(site, jobs, gpus, progr
         return "COMPLETE"
 
     site.run = stopped
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         kaggle.run(jobs[:1])
     assert len(site.kernels) == 1
     assert (jobs[0].folder / checkpoint).exists() == progress
@@ -395,7 +398,7 @@ def test_a_session_that_cannot_get_there_is_not_repeated(site, jobs, gpus, progr
 def test_an_attached_encoder_takes_the_place_of_the_upload(site, jobs, local):
     model = "google/bert/transformers/tiny/1"
     edit(RUN, kaggle={"encoder": model, "jobs": 3})
-    with pytest.raises(UserError, match=f"could not attach {model}"):
+    with pytest.raises(FoldwiseError, match=f"could not attach {model}"):
         stage("train", RUN)
     site.kernels.clear()
     shutil.rmtree(site.folder / "kernels")
@@ -410,7 +413,7 @@ def test_an_attached_encoder_takes_the_place_of_the_upload(site, jobs, local):
 
     config = json.loads((found / "config.json").read_text())
     (found / "config.json").write_text(json.dumps(config | {"hidden_size": 64}))
-    with pytest.raises(UserError, match="holds 0 encoders shaped like"):
+    with pytest.raises(FoldwiseError, match="holds 0 encoders shaped like"):
         inside._encoder_folder(kernel.folder, **wanted)
 
 

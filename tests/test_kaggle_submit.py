@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pipeline.cli import main
-from pipeline.kaggle import web
-from pipeline.scoring.blend import saved_summary
+from foldwise.cli.commands import main
+from foldwise.ensemble.blend import saved_summary
+from foldwise.kaggle import web
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
 from tests.remote import NAME, SUBMISSION, local_fixture, workspace_fixture  # noqa: F401
 from tests.tiny import SAMPLES

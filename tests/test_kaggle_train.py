@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from pipeline import params
-from pipeline.cli import main
-from pipeline.errors import UserError
-from pipeline.jobs import code
-from pipeline.kaggle import kernel as kernels
-from pipeline.runners import bundle
-from pipeline.scoring.blend import saved_summary
-from pipeline.stages import everything
+from foldwise import params
+from foldwise.cli.commands import main
+from foldwise.core.errors import FoldwiseError
+from foldwise.ensemble.blend import saved_summary
+from foldwise.jobs import code
+from foldwise.kaggle import kernel as kernels
+from foldwise.runners import bundle
+from foldwise.stages import everything
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
 from tests.remote import NAME, SUBMISSION, edit, weigh_all
 from tests.tiny import SAMPLES, tiny_encoder
@@ -173,7 +173,7 @@ def test_every_stage_runs_in_this_process_with_the_notebooks_own_cells(
         (tmp_path / "edited.ipynb").write_text(json.dumps({"cells": cells}))
 
     start_with("%time 1")
-    with pytest.raises(UserError, match=r"edited\.ipynb, cell 1 is not plain Python"):
+    with pytest.raises(FoldwiseError, match=r"edited\.ipynb, cell 1 is not plain Python"):
         everything.run(params.load(), NAME)
     start_with("print('my own cell')")
     everything.run(params.load(), NAME)

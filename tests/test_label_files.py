@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from pipeline.scoring.definition import truth_of
+from foldwise.metrics.definition import truth_of
 from tests.tables import add, enter, prepared, refusal, sentence, submitted, table, write
 
 ID = {"id": str}

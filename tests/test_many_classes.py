@@ -9,14 +9,17 @@ import pandas as pd
 import pytest
 from scipy.sparse import random_array
 
-from pipeline import cli, memory, presets
-from pipeline.errors import UserError
-from pipeline.models import sparse
-from pipeline.models.bayes import BayesModel
-from pipeline.models.linear import LinearModel
-from pipeline.rows import Rows, Task
-from pipeline.settings.classic import Bayes, Linear
-from pipeline.settings.competition import Data
+from foldwise import presets
+from foldwise.cli import commands as cli
+from foldwise.config.classic import Bayes, Linear
+from foldwise.config.competition import Data
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.data import memory
+from foldwise.models import sparse
+from foldwise.models.bayes import BayesModel
+from foldwise.models.linear import LinearModel
+from foldwise.tasks import task_named
 from tests.test_classic import reloaded, with_texts
 from tests.workspaces import add, foldwise, repro
 
@@ -32,8 +35,8 @@ def topics(kind, classes, each, seed=0):
     own = 3000 + 3 * labels[:, None] + random.random((len(labels), 3)).argsort()[:, :2]
     common = random.zipf(1.3, (len(labels), 6)) % 3000
     texts = [" ".join(random.permutation(row)) for row in words[np.hstack([own, common])]]
-    task = Task(kind, "", tuple(f"c{number}" for number in range(classes)))
-    return Rows(task, pd.DataFrame({"text": texts}), np.eye(classes, dtype=np.float32)[labels])
+    task = task_named(kind)("", tuple(f"c{number}" for number in range(classes)))
+    return Dataset(task, pd.DataFrame({"text": texts}), np.eye(classes, dtype=np.float32)[labels])
 
 
 @pytest.fixture(autouse=True)
@@ -46,17 +49,17 @@ def few_dense_rows(monkeypatch):
 def test_sparse_weights_predict_as_dense_ones_do(kind, model, settings, monkeypatch, tmp_path):
     train, test = topics(kind, 40, 4), topics(kind, 40, 2, seed=1)
     few = reloaded(model(train.task, settings, 0), train, tmp_path / "sparse")
-    predictions = few.score(test)
+    predictions = few.predict(test)
     monkeypatch.setattr(sparse, "DENSE_CLASSES", 40)
-    assert np.array_equal(few.score(test), predictions)  # the stored form decides
-    dense = reloaded(model(train.task, settings, 0), train, tmp_path / "dense").score(test)
+    assert np.array_equal(few.predict(test), predictions)  # the stored form decides
+    dense = reloaded(model(train.task, settings, 0), train, tmp_path / "dense").predict(test)
     if model is BayesModel:
         np.testing.assert_allclose(predictions, dense, rtol=1e-3)
     right = [(p.argmax(axis=1) == test.y.argmax(axis=1)).mean() for p in (predictions, dense)]
     assert predictions.dtype == np.float32 and right[0] >= right[1] - 0.02 > 0.5
     odd = with_texts(test, "", test.frame["text"][1], "猫 🙂")
-    alone = [few.score(odd.take(np.array([row]))) for row in range(3)]
-    assert np.array_equal(np.vstack(alone), few.score(odd))
+    alone = [few.predict(odd.take(np.array([row]))) for row in range(3)]
+    assert np.array_equal(np.vstack(alone), few.predict(odd))
     assert np.array_equal(alone[1][0], predictions[1])
 
 
@@ -71,14 +74,14 @@ def test_six_hundred_classes_take_little_memory_and_disk(kind, model, settings, 
     tracemalloc.stop()
     # One dense matrix of the linear model's weights would be 80 MB.
     assert peak < 120e6 and sum(f.stat().st_size for f in tmp_path.rglob("*.*")) < 6e6
-    assert (fitted.score(train).argmax(axis=1) == train.y.argmax(axis=1)).mean() > 0.9
+    assert (fitted.predict(train).argmax(axis=1) == train.y.argmax(axis=1)).mean() > 0.9
 
 
 @pytest.mark.parametrize(("model", "settings"), MODELS)
 def test_blank_texts_and_classes_that_the_fold_lacks(model, settings, tmp_path):
     rows = topics("multiclass", 40, 1)
     train = replace(with_texts(rows, "", ""), y=rows.y[:2])
-    predictions = reloaded(model(rows.task, settings, 0), train, tmp_path / "model").score(rows)
+    predictions = reloaded(model(rows.task, settings, 0), train, tmp_path / "model").predict(rows)
     assert np.allclose(predictions.sum(axis=1), 1) and predictions.min() > 0
 
 
@@ -131,16 +134,18 @@ def test_many_classes_from_add_to_predict(source):
 
 def test_what_cannot_fit_is_refused_with_a_size_that_can(monkeypatch):
     def rows(count):
-        task = Task("multiclass", "", tuple(map(str, range(3000))))
-        return Rows(task, pd.DataFrame(index=range(count)))
+        task = task_named("multiclass")("", tuple(map(str, range(3000))))
+        return Dataset(task, pd.DataFrame(index=range(count)))
 
     monkeypatch.setattr(memory, "available", lambda: 4 * 10**9)
     memory.check({"train": rows(6000), "test": rows(6000)})
     large = {"train": rows(100_000), "test": rows(1000)}
-    with pytest.raises(UserError, match=r"100,000 training.*3,000 classes.*has 4.0 GB") as error:
+    with pytest.raises(
+        FoldwiseError, match=r"100,000 training.*3,000 classes.*has 4.0 GB"
+    ) as error:
         memory.check(large)
     memory.check(large, int(str(error.value).split("--subsample ")[1].split(",")[0]))
-    with pytest.raises(UserError, match="smaller test file"):
+    with pytest.raises(FoldwiseError, match="smaller test file"):
         memory.check({"train": rows(6000), "test": rows(500_000)})
 
 

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from pipeline.errors import UserError
-from pipeline.rows import Rows, Task
-from pipeline.scoring.definition import as_array, truth_of
-from pipeline.scoring.metrics import METRICS, companions, metric_named
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.metrics.builtin import METRICS, companions, metric_named
+from foldwise.metrics.definition import as_array, truth_of
+from foldwise.tasks import task_named
 
 STANCES = ("agree", "disagree", "discuss", "unrelated")
 
@@ -17,11 +18,11 @@ STANCES = ("agree", "disagree", "discuss", "unrelated")
 def gold(kind, y, labels=()):
     y = np.asarray(y, np.float32)
     labels = labels or tuple("abcdef"[: max(y.shape[1], 2 * (kind == "binary"))])
-    return Rows(Task(kind, "", labels), pd.DataFrame(index=range(len(y))), y)
+    return Dataset(task_named(kind)("", labels), pd.DataFrame(index=range(len(y))), y)
 
 
 def written(kind, answers):
-    return Rows(Task(kind, ""), pd.DataFrame({"answer": as_array(answers)}))
+    return Dataset(task_named(kind)(""), pd.DataFrame({"answer": as_array(answers)}))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -79,9 +80,9 @@ def test_spans_merge_when_they_overlap_and_not_when_they_touch():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(UserError, match="did you mean 'log-loss'"):
+    with pytest.raises(FoldwiseError, match="did you mean 'log-loss'"):
         metric_named("logloss")
-    with pytest.raises(UserError, match="1 answers for 2 rows"):
+    with pytest.raises(FoldwiseError, match="1 answers for 2 rows"):
         METRICS["f1"].score(gold("binary", [[0], [1]]), np.array([1]))
 
 

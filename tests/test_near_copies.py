@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.competitions.near_copies import near_copy_codes
-from pipeline.competitions.table import strings
+from foldwise.data.near_copies import near_copy_codes
+from foldwise.data.readers.table import strings
 
 
 def sentences(count, length=10, seed=0):

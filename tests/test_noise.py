@@ -9,10 +9,10 @@ import random
 import numpy as np
 import pytest
 
-from pipeline import params
-from pipeline.paths import Paths
-from pipeline.scoring.blend import saved_summary
-from pipeline.scoring.metrics import METRICS
+from foldwise import params
+from foldwise.core.paths import Paths
+from foldwise.ensemble.blend import saved_summary
+from foldwise.metrics.builtin import METRICS
 from tests import tables, workspaces
 
 TEXTS, WORDS = 200, 5

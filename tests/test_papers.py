@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from benchmarks import paper_tables, papers
-from pipeline import notebook_words, params, presets
-from pipeline.rows import Prepared
-from pipeline.settings.competition import Data
+from foldwise import params, presets
+from foldwise.config.competition import Data
+from foldwise.data.prepared import Prepared
+from foldwise.notebooks import words as notebook_words
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"
 

@@ -3,15 +3,15 @@ from dataclasses import make_dataclass, replace
 
 import pytest
 
-from pipeline import params, presets
-from pipeline.errors import UserError
-from pipeline.files import FORMAT, read_json, replacing_folder
-from pipeline.models import MODELS, Entry
-from pipeline.reference import reference
-from pipeline.settings import key
-from pipeline.settings.competition import Data
-from pipeline.settings.neural import Transformer
-from pipeline.settings.stored import rebuild
+from foldwise import params, presets
+from foldwise.config.competition import Data
+from foldwise.config.neural import Transformer
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import FORMAT, read_json, replacing_folder
+from foldwise.core.keys import key
+from foldwise.models import Entry, model_named
+from foldwise.models.stored import rebuild
+from foldwise.params.reference import reference
 from tests.tiny import ROOT
 
 COMPETITION = {"source": "d", "submission": "s", "metric": "f1", "data": {"task": "binary"}}
@@ -37,7 +37,7 @@ RUN = {"competition": "c", "model": "linear", "level": 1, "below": 0}
     ],
 )
 def test_errors_name_the_key_and_the_fix(keys, message):
-    with pytest.raises(UserError) as error:
+    with pytest.raises(FoldwiseError) as error:
         params.parse({"competitions": {"c": COMPETITION}, "runs": {"first": RUN, "r": RUN | keys}})
     assert message in str(error.value)
 
@@ -50,7 +50,7 @@ def test_a_users_model_may_have_keys_named_like_the_encoders(monkeypatch):
 
 
 def test_a_name_cannot_hold_a_command():
-    with pytest.raises(UserError, match="letters, digits"):
+    with pytest.raises(FoldwiseError, match="letters, digits"):
         params.parse({"competitions": {"c": COMPETITION}, "runs": {"a; ls": RUN}})
 
 
@@ -76,12 +76,12 @@ def test_extra_rows_leave_a_presets_stacker_in_place():
 
 
 def test_a_frozen_encoder_counts_as_neural():
-    assert [MODELS[name].neural for name in ("cosine", "reader", "gbm")] == [True, True, False]
+    assert [model_named(name).neural for name in ("cosine", "reader", "gbm")] == [True, True, False]
 
 
 def test_the_reference_in_the_docs_is_the_schema():
     page = (ROOT / "docs/params.md").read_text()
-    assert page.endswith(reference()), "run `python -m pipeline.reference docs/params.md`"
+    assert page.endswith(reference()), "run `python -m foldwise.params.reference docs/params.md`"
 
 
 def test_stored_settings_open_without_a_key_that_is_gone():
@@ -91,7 +91,7 @@ def test_stored_settings_open_without_a_key_that_is_gone():
 
 def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps({"format": FORMAT + 1}))
-    with pytest.raises(UserError, match="foldwise upgrade"):
+    with pytest.raises(FoldwiseError, match="foldwise upgrade"):
         read_json(tmp_path / "a.json")
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import params
-from pipeline.errors import UserError
-from pipeline.jobs import spread, workers
-from pipeline.jobs.plan import plan
+from foldwise import params
+from foldwise.core.errors import FoldwiseError
+from foldwise.jobs import spread, workers
+from foldwise.jobs.plan import plan
 from tests.tiny import ROOT, SAMPLES, tiny_encoder
 from tests.workspaces import ENVIRONMENT, add, editing_params, foldwise, repro, shell, tiny_run
 
@@ -18,8 +18,8 @@ QUESTIONS = SAMPLES / "toy-questions"
 JOB = """
 import atexit, os, signal, sys, time
 from pathlib import Path
-from pipeline.errors import UserError
-from pipeline.jobs.spread import leaving_cause
+from foldwise.core.errors import FoldwiseError
+from foldwise.jobs.spread import leaving_cause
 
 if os.environ["CUDA_VISIBLE_DEVICES"] == "0":
     Path("draft").write_text(str(os.getpid()))
@@ -37,7 +37,7 @@ with leaving_cause(Path(sys.argv[1])):
 ON_MACOS = """
 import sys, types
 from pipeline import cli, isolation, params
-from pipeline.jobs import plan, workers
+from foldwise.jobs import plan, workers
 
 isolation.sys = types.SimpleNamespace(platform="darwin", modules=sys.modules)
 {}
@@ -63,7 +63,7 @@ def workspace(tmp_path, monkeypatch):
             r"raise RuntimeError('CUDA error: an illegal access\nCompile with DSA')",
             "RuntimeError: CUDA error: an illegal access$",
         ),
-        ("raise UserError('training diverged')", "training diverged$"),
+        ("raise FoldwiseError('training diverged')", "training diverged$"),
         ("os.kill(os.getpid(), signal.SIGKILL)", "its process was killed, most likely for memory"),
     ],
 )
@@ -71,7 +71,7 @@ def test_a_failure_on_one_gpu_stops_the_other_and_shows_its_cause(
     failure, cause, workspace, monkeypatch
 ):
     monkeypatch.setattr(spread, "COMMAND", [sys.executable, "-c", JOB.format(failure)])
-    with pytest.raises(UserError, match=f"q-net, fold ., seed 0 failed on GPU 1: {cause}"):
+    with pytest.raises(FoldwiseError, match=f"q-net, fold ., seed 0 failed on GPU 1: {cause}"):
         spread.over_gpus(plan(params.load(), "q-net"), ["0", "1"])
     assert not Path("finished").exists()
     with pytest.raises(ProcessLookupError):

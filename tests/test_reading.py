@@ -10,10 +10,12 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from pipeline.competitions import layout_of, limits, reading
-from pipeline.competitions.reading import read_table
-from pipeline.errors import UserError
-from pipeline.settings.competition import Data
+from foldwise.config.competition import Data
+from foldwise.core.errors import FoldwiseError
+from foldwise.data import limits
+from foldwise.data.layouts import layout_of
+from foldwise.data.readers import reading
+from foldwise.data.readers.reading import read_table
 from tests.tables import add, as_csv, enter, fnc, prepared, propaganda, read, sentence, table, write
 
 
@@ -113,7 +115,7 @@ def test_any_cells_come_back(texts, delimiter):
     ],
 )
 def test_an_ambiguous_file_is_refused(text, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         cells(text)
 
 
@@ -135,7 +137,7 @@ def test_json_numbers_stay_as_typed():
 
 def test_another_encoding_is_a_key():
     Path("t.csv").write_bytes("id,text\n1,tea\n2,café\n".encode("cp1252"))
-    with pytest.raises(UserError, match=r"t.csv, line 3: .*data.encoding"):
+    with pytest.raises(FoldwiseError, match=r"t.csv, line 3: .*data.encoding"):
         read_table(Path("t.csv"), Data(task="binary"))
     assert read_table(Path("t.csv"), Data(task="binary", encoding="cp1252"))["text"][1] == "café"
 
@@ -156,7 +158,7 @@ def test_numbers(column, decimal, expected):
     path = write("t.csv", [["id", "x"], *enumerate(column)])
     found = read_table(path, Data(task="binary", decimal=decimal))
     if isinstance(expected, str):
-        with pytest.raises(UserError, match=expected):
+        with pytest.raises(FoldwiseError, match=expected):
             found.numbers("x")
     else:
         assert found.numbers("x").tolist() == expected
@@ -165,15 +167,15 @@ def test_numbers(column, decimal, expected):
 def test_limits(monkeypatch):
     monkeypatch.setattr(limits, "TEXT", 50)
     monkeypatch.setattr(limits, "ROWS", 3)
-    with pytest.raises(UserError, match="row 2: a cell is over the limit of 50 characters"):
+    with pytest.raises(FoldwiseError, match="row 2: a cell is over the limit of 50 characters"):
         cells([["id", "text"], [1, "a" * 51]])
-    with pytest.raises(UserError, match="over the limit of 3 rows"):
+    with pytest.raises(FoldwiseError, match="over the limit of 3 rows"):
         cells([["id", "text"], *enumerate("abcd")])
 
 
 def test_a_cut_archive_is_refused():
     Path("t.csv.gz").write_bytes(gzip.compress(b"id,text\n" + b"1,abc\n" * 99)[:-12])
-    with pytest.raises(UserError, match="cut short"):
+    with pytest.raises(FoldwiseError, match="cut short"):
         read_table(Path("t.csv.gz"), Data(task="binary"))
 
 
@@ -184,7 +186,7 @@ def test_new_rows_come_in_chunks_and_need_no_source(monkeypatch):
     monkeypatch.setattr(reading, "CHUNK", 3)
     assert [len(rows) for rows in layout.read_new(Path("in/test.csv"))] == [3, 3, 1]
     write("new.csv", [*read("in/test.csv"), ["r40", "again"]])
-    with pytest.raises(UserError, match="row 9: id is 'r40', a duplicate"):
+    with pytest.raises(FoldwiseError, match="row 9: id is 'r40', a duplicate"):
         list(layout.read_new(Path("new.csv")))
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline import cli
-from pipeline.competitions.language import is_english
+from foldwise.cli import commands as cli
+from foldwise.data.detect.language import is_english
 from tests.tables import add, enter, prepared, read, refusal, sentence, submitted, table, write
 
 ID = {"id": lambda i: f"r{i}"}

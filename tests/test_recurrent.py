@@ -8,15 +8,16 @@ import torch
 from torch.nn.functional import cosine_similarity
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from pipeline.errors import UserError
-from pipeline.files import read_json, write_json
-from pipeline.models import MODELS
-from pipeline.models.bimpm import best_cosines, cosines
-from pipeline.neural import rnn
-from pipeline.neural.lexicon import tokenize
-from pipeline.neural.word_examples import WordExamples
-from pipeline.rows import Features, Rows, Task
-from pipeline.settings.recurrent import Matching, Reader
+from foldwise.config.recurrent import Matching, Reader
+from foldwise.core.dataset import Dataset, Features
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_json, write_json
+from foldwise.models import model_named
+from foldwise.models.bimpm import best_cosines, cosines
+from foldwise.nn import rnn
+from foldwise.nn.lexicon import tokenize
+from foldwise.nn.word_examples import WordExamples
+from foldwise.tasks import task_named
 
 SYSTEMS = [
     ("birnn", {"encoding": "unconditional"}),
@@ -51,14 +52,16 @@ def moods(count=64, words=("bad", "good"), kind="binary", pair=True):
         frame = frame.assign(text2=frame["text"].astype("category"), text=[text() for _ in y])
     targets = y[:, None] if kind in ("binary", "regression") else np.eye(2)[y]
     labels = ("y",) if kind == "regression" else ("no", "yes")
-    return Rows(Task(kind, "rmse", labels, pair), frame, targets.astype(np.float32))
+    return Dataset(
+        task_named(kind)("rmse", labels, ("a", "b")[: 1 + pair]), frame, targets.astype(np.float32)
+    )
 
 
 def trained(name, rows, folder, **keys):
     """The model as it is loaded from its files, and the notes of its training."""
     small = {"hidden": 8, "epochs": 6, "batch_size": 16, "learning_rate": 0.03}
-    settings = MODELS[name].settings_class()(**small | keys)
-    model, loaded = (MODELS[name].model_class()(rows.task, settings, 0) for _ in range(2))
+    settings = model_named(name).config(**small | keys)
+    model, loaded = (model_named(name)(rows.task, settings, 0) for _ in range(2))
     model.fit(rows, folder)
     model.save(folder)
     loaded.load(folder)
@@ -69,12 +72,12 @@ def trained(name, rows, folder, **keys):
 def test_learns_new_words_get_vectors_and_padding_changes_nothing(name, keys, vectors, tmp_path):
     model, _ = trained(name, moods(), tmp_path, vectors=vectors, **keys)
     new = moods(16, words=("awful", "GREAT"))
-    scores = model.score(new.unlabelled())
+    scores = model.predict(new.unlabelled())
     assert ((scores > 0.5) == new.targets).mean() >= 0.9
     # Half-trained weights, whose scores are not yet pinned to 0 or 1.
     model, _ = trained(name, moods(), tmp_path, vectors=vectors, **keys | {"epochs": 1})
-    alone = [model.score(new.take(np.array([row]))) for row in range(len(new))]
-    np.testing.assert_allclose(np.concatenate(alone), model.score(new), atol=1e-5)
+    alone = [model.predict(new.take(np.array([row]))) for row in range(len(new))]
+    np.testing.assert_allclose(np.concatenate(alone), model.predict(new), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +87,9 @@ def test_learns_new_words_get_vectors_and_padding_changes_nothing(name, keys, ve
 def test_single_texts_of_any_task_without_vectors(name, kind, tmp_path):
     rows = moods(kind=kind, pair=False)
     model, _ = trained(name, rows, tmp_path, choose_epoch=0.2)
-    assert np.abs(model.score(rows) - rows.targets).mean() < 0.15
-    empty = Rows(rows.task, pd.DataFrame({"text": [""]}))
-    assert np.isfinite(model.score(empty)).all()
+    assert np.abs(model.predict(rows) - rows.targets).mean() < 0.15
+    empty = Dataset(rows.task, pd.DataFrame({"text": [""]}))
+    assert np.isfinite(model.predict(empty)).all()
 
 
 def test_features_and_side_columns_reach_the_classifier(tmp_path):
@@ -96,7 +99,7 @@ def test_features_and_side_columns_reach_the_classifier(tmp_path):
     sided = replace(rows, frame=rows.frame.assign(**{"side:mood": ["low", "high"] * 32}))
     for given, keys in ((featured, {"features": True}), (sided, {})):
         model, _ = trained("reader", given, tmp_path, **keys)
-        assert ((model.score(given) > 0.5) == rows.targets).all()
+        assert ((model.predict(given) > 0.5) == rows.targets).all()
 
 
 @pytest.mark.parametrize("release", ["this", "0.1.0"])
@@ -106,19 +109,19 @@ def test_a_saved_model_ignores_features_that_came_later(release, tmp_path):
     every = Features(("a", "wording:b", "c"), values, np.ones(len(rows), np.int64))
     then = replace(rows, features=every.named(["a", "c"]))
     model, _ = trained("reader", then, tmp_path, features=True, epochs=1)
-    expected = model.score(then)
+    expected = model.predict(then)
     (file,) = tmp_path.rglob("words.json")
     if release == "0.1.0":
         write_json(file, {k: v for k, v in read_json(file).items() if k != "names"})
     model.load(file.parent)
-    assert np.array_equal(model.score(replace(rows, features=every)), expected)
+    assert np.array_equal(model.predict(replace(rows, features=every)), expected)
 
 
 def test_notes_and_repeatability(vectors, tmp_path):
     rows = moods()
     keys = {"vectors": vectors, "max_length": 3, "epochs": 1}
     (first, notes), (second, _) = (trained("reader", rows, tmp_path, **keys) for _ in range(2))
-    assert first.score(rows).tobytes() == second.score(rows).tobytes()
+    assert first.predict(rows).tobytes() == second.predict(rows).tobytes()
     assert notes["truncated"] == (rows.frame["text2"].str.count(" ") >= 3).mean()
     assert 0.5 < notes["coverage"] < 1
     assert len(notes["attention"]) == 2
@@ -130,13 +133,15 @@ def test_notes_and_repeatability(vectors, tmp_path):
 def test_changed_vectors_are_refused(vectors, tmp_path):
     model, _ = trained("birnn", moods(), tmp_path, vectors=vectors, epochs=1)
     (tmp_path / "v.txt").write_text("good 0 2 0\n")
-    with pytest.raises(UserError, match="not the word vectors that the model was trained with"):
+    with pytest.raises(FoldwiseError, match="not the word vectors that the model was trained with"):
         model.load(tmp_path)
 
 
 def test_bundles_use_every_row_once_and_encode_each_body_once():
     frame = pd.DataFrame({"text": "a", "text2": [f"body {n % 400}" for n in range(3200)]})
-    examples = WordExamples(Rows(Task("binary", "f1", pair=True), frame), Reader(), "shared")
+    examples = WordExamples(
+        Dataset(task_named("binary")("f1", fields=("a", "b")), frame), Reader(), "shared"
+    )
     batches = examples.training_batches(np.arange(3200), 32, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(3200))
     bodies = [len(examples.batch(batch)["main"]) for batch in batches]

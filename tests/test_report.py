@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.report import mistakes
-from pipeline.report.checks import checks
-from pipeline.report.evidence import Evidence
-from pipeline.report.sheets import write_sheet
-from pipeline.report.slices import slices
-from pipeline.rows import Rows
-from pipeline.scoring.blend import saved_answers
-from pipeline.scoring.metrics import METRICS
-from pipeline.stages import blend, report
+from foldwise.core.dataset import Dataset
+from foldwise.core.sheets import write_sheet
+from foldwise.ensemble.blend import saved_answers
+from foldwise.metrics.builtin import METRICS
+from foldwise.report import mistakes
+from foldwise.report.checks import checks
+from foldwise.report.evidence import Evidence
+from foldwise.report.slices import slices
+from foldwise.stages import blend, report
 from tests.scored import PATHS, lay_out, make_rows, make_scores
 
 MARKUP = "</td><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
@@ -182,7 +182,7 @@ def test_the_page_stays_small_with_long_texts_and_many_long_classes():
     frame = rows.frame.assign(
         **{c: rows.frame[c] + "<" * 20_000 for c in ("id", "text", "side:source")}
     )
-    page = reported(Rows(task, frame, np.eye(150, dtype=np.float32)[np.arange(300) // 2]))
+    page = reported(Dataset(task, frame, np.eye(150, dtype=np.float32)[np.arange(300) // 2]))
     assert len(page.html) < 300_000
 
 
@@ -217,7 +217,7 @@ def marked_up(kind, metric):
         if kind == "spans"
         else rows.y
     )
-    return reported(Rows(task, frame, y), skill=1, notes=NOTES)
+    return reported(Dataset(task, frame, y), skill=1, notes=NOTES)
 
 
 @pytest.mark.parametrize(("kind", "metric"), [("multiclass", "accuracy"), ("spans", "span-f1")])

@@ -7,37 +7,38 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.featurizer import Featurizer
-from pipeline.jobs import gates, resampling
-from pipeline.models.gbm import GbmModel
-from pipeline.rows import Features, Rows, Task
-from pipeline.settings.classic import Gbm
-from pipeline.settings.run import Run
+from foldwise.config.classic import Gbm
+from foldwise.config.run import Run
+from foldwise.core.dataset import Dataset, Features
+from foldwise.features.featurizer import Featurizer
+from foldwise.jobs import gates, resampling
+from foldwise.models.gbm import GbmModel
+from foldwise.tasks import task_named
 from tests.test_classic import KINDS, made_up, reloaded
 from tests.workspaces import add, foldwise, repro, result
 
-CLASSES = Task("multiclass", "", ("a", "b", "c"))
+CLASSES = task_named("multiclass")("", ("a", "b", "c"))
 
 
-def numbered(task, values, y, fold=0, barred=-1):
+def numbered(task, values, y, fold=0, excluded_fold=-1):
     """Rows with these features, and an input that says nothing and is missing for extra rows."""
-    frame = pd.DataFrame({"text": ["x"] * len(y), "fold": fold, "barred": barred})
+    frame = pd.DataFrame({"text": ["x"] * len(y), "fold": fold, "excluded_fold": excluded_fold})
     names = tuple(f"custom:{number}" for number in range(values.shape[1]))
     features = Features(names, np.float32(values), np.ones(len(y), np.int64))
     inputs = np.where(frame[["fold"]] < 0, np.nan, np.full(y.shape, 0.5)).astype(np.float32)
-    return Rows(task, frame, np.float32(y), features, inputs)
+    return Dataset(task, frame, np.float32(y), features, inputs)
 
 
 def test_a_stacker_learns_from_extra_rows(tmp_path):
     values = np.random.default_rng(0).random((2000, 6))
     y = np.sin(15 * values[:, :1]) > 0
-    rows = numbered(Task("binary", ""), values, y, np.repeat([0, -1, 1], [40, 1460, 500]))
+    rows = numbered(task_named("binary")(""), values, y, np.repeat([0, -1, 1], [40, 1460, 500]))
     test = rows.take(np.arange(1500, 2000))
 
     def accuracy(count):
         model = GbmModel(rows.task, Gbm(trees=40), 0)
         model = reloaded(model, rows.take(np.arange(count)), tmp_path / str(count))
-        return ((model.score(test) > 0.5) == test.y).mean()
+        return ((model.predict(test) > 0.5) == test.y).mean()
 
     assert accuracy(40) < 0.8 < 0.9 < accuracy(1500)
 
@@ -46,7 +47,9 @@ def test_extra_copies_of_training_rows_do_not_pass_for_skill(tmp_path):
     random = np.random.default_rng(0)
     values, y, fold = random.random((300, 6)), random.random((300, 1)) < 0.5, np.arange(300) % 2
     both = np.vstack([values, values]), np.vstack([y, y])
-    rows = numbered(Task("binary", ""), *both, np.r_[fold, [-1] * 300], np.r_[[-1] * 300, fold])
+    rows = numbered(
+        task_named("binary")(""), *both, np.r_[fold, [-1] * 300], np.r_[[-1] * 300, fold]
+    )
     model = GbmModel(rows.task, Gbm(trees=30, learning_rate=0.3, min_leaf=2, l2=0), 0)
     model.fit(rows, tmp_path)
     assert model.start.weights[-1, 0] < 0.2
@@ -60,7 +63,7 @@ def test_every_task_stacks_with_extra_rows(kind, tmp_path):
     rows.inputs[rows.units(np.arange(30))] = np.nan
     model = reloaded(GbmModel(rows.task, Gbm(trees=3), 0), rows, tmp_path / "gbm")
     test = rows.take(np.arange(30, 90))
-    assert model.extra and np.abs(model.score(test) - test.y).max() < 0.5
+    assert model.extra and np.abs(model.predict(test) - test.y).max() < 0.5
 
 
 def test_extra_rows_reach_the_stacker_of_a_workspace(tmp_path, monkeypatch):
@@ -86,7 +89,7 @@ def test_trees_learn_soft_classes_and_not_their_likeliest(constant, tmp_path):
     y = np.array([[0.5, 0.4, 0.1], [0.5, 0.1, 0.4]])[side]
     rows = replace(numbered(CLASSES, side[:, None] * (not constant), y), inputs=None)
     model = reloaded(GbmModel(CLASSES, Gbm(trees=40, learning_rate=0.3), 0), rows, tmp_path / "m")
-    assert np.abs(model.score(rows) - (y.mean(axis=0) if constant else y)).max() < 0.02
+    assert np.abs(model.predict(rows) - (y.mean(axis=0) if constant else y)).max() < 0.02
 
 
 def test_a_gate_passes_soft_rows_that_are_mostly_other_classes():

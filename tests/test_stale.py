@@ -9,13 +9,17 @@ import pandas as pd
 import pytest
 
 from features import custom
-from pipeline import cli, featurizer, freshness, imports, params, provenance
-from pipeline.errors import UserError
-from pipeline.files import digest, read_json, write_json
-from pipeline.jobs import workers
-from pipeline.jobs.plan import plan
-from pipeline.models.linear import LinearModel
-from pipeline.stages import train
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.core import imports
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import digest, read_json, write_json
+from foldwise.ensemble import freshness
+from foldwise.features import featurizer
+from foldwise.jobs import provenance, workers
+from foldwise.jobs.plan import plan
+from foldwise.models.linear import LinearModel
+from foldwise.stages import train
 from tests.workspaces import add, editing_params, foldwise, repro, result
 
 RUNS = {"linear": {"model": "linear"}, "gbm": {"model": "gbm", "inputs": ["linear"], "trees": 10}}
@@ -151,7 +155,7 @@ def test_only_the_saved_blends_submission_may_be_sent():
     foldwise("stage", "blend", "c")
     foldwise("stage", "submit", "c")
     shutil.copytree(older, "work", dirs_exist_ok=True)
-    with pytest.raises(UserError, match="does not hold the saved blend's answers"):
+    with pytest.raises(FoldwiseError, match="does not hold the saved blend's answers"):
         freshness.require_submission(params.load(), "c")
 
 
@@ -283,7 +287,7 @@ def test_a_job_that_arrives_damaged_from_another_machine_is_not_gathered():
         workers.train(jobs)
         cut_off(largest(jobs[0].model_folder))
 
-    with pytest.raises(UserError, match="files arrived damaged"):
+    with pytest.raises(FoldwiseError, match="files arrived damaged"):
         train.run(params.load(), "c-linear", elsewhere)
     assert [job.done for job in plan(params.load(), "c-linear")] == [False, True]
 

@@ -10,13 +10,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pipeline import cli, params
-from pipeline.competitions import layout_of
-from pipeline.errors import UserError
-from pipeline.rows import Rows
-from pipeline.scoring.metrics import METRICS
-from pipeline.settings.competition import Competition, Data
-from pipeline.stages import prepare, submit
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.config.competition import Competition, Data
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.data.layouts import layout_of
+from foldwise.metrics.builtin import METRICS
+from foldwise.stages import prepare, submit
 from tests.tables import add, enter, fnc, propaganda, read, refusal, table, write
 
 
@@ -39,7 +40,7 @@ def round_trip(texts, answers, **keys):
     metric = next(name for name, known in METRICS.items() if data.task in known.tasks)
     layout = layout_of(Competition(source="in", submission="s.csv", metric=metric, data=data))
     ids = [f"{i:03}" for i in range(len(texts))]
-    rows = Rows(layout.task, pd.DataFrame({"id": ids, "text": texts}))
+    rows = Dataset(layout.task, pd.DataFrame({"id": ids, "text": texts}))
     one_by_one = [(rows.take(np.array([i])), answers[i : i + 1]) for i in range(len(rows))]
     layout.write(Path("chunks.csv"), one_by_one)
     layout.write(Path("s.csv"), [(rows, answers)])
@@ -99,7 +100,7 @@ def test_a_bad_draft_leaves_the_last_submission(monkeypatch, make, flags, good, 
     submit.run(params.load(), "c")
     before = path.read_bytes()
     monkeypatch.setattr(submit, "saved_answers", lambda *_: bad)
-    with pytest.raises(UserError, match="row"):
+    with pytest.raises(FoldwiseError, match="row"):
         submit.run(params.load(), "c")
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 

@@ -6,10 +6,10 @@ import random
 import numpy as np
 import pytest
 
-from pipeline import cli
-from pipeline.paths import Paths
-from pipeline.scoring.blend import saved_summary
-from pipeline.scoring.definition import truth_of
+from foldwise.cli import commands as cli
+from foldwise.core.paths import Paths
+from foldwise.ensemble.blend import saved_summary
+from foldwise.metrics.definition import truth_of
 from tests import workspaces
 from tests.tables import add, enter, prepared, read, refusal, sentence, submitted, table, write
 

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline import cli, params
-from pipeline.errors import UserError
-from pipeline.jobs.plan import plan
-from pipeline.jobs.teaching import taught
-from pipeline.predictor import Predictor
-from pipeline.presets import budget, neural
-from pipeline.rows import Prepared
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.core.errors import FoldwiseError
+from foldwise.data.prepared import Prepared
+from foldwise.ensemble.predictor import Predictor
+from foldwise.jobs.plan import plan
+from foldwise.jobs.teaching import taught
+from foldwise.presets import budget, neural
 from tests.tiny import SAMPLES, tiny_encoder
 from tests.workspaces import add, editing_params, foldwise, repro, result, tiny_run
 
@@ -99,7 +100,7 @@ def test_one_student_of_a_blend_predicts_alone(sample):
 def test_a_lesson_that_cannot_be_given_is_refused(teacher, student, message):
     runs = {"a": teacher, "b": {"model": "linear", "teachers": ["a"], **student}}
     add(SAMPLES / "toy-questions", "q", runs=runs)
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         params.load()
 
 

@@ -8,15 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load, save
 
-from pipeline.errors import UserError
-from pipeline.models.transformer import TransformerModel
-from pipeline.neural import checkpoint, step, unpadded
-from pipeline.neural.model import WEIGHTS
-from pipeline.neural.packing import Packing
-from pipeline.neural.subwords import Subwords, character_scores, token_targets
-from pipeline.neural.windows import window_ranges
-from pipeline.rows import Rows, Task
-from pipeline.settings.neural import Transformer
+from foldwise.config.neural import Transformer
+from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
+from foldwise.models.neural import WEIGHTS
+from foldwise.models.transformer import TransformerModel
+from foldwise.nn import checkpoint, step, unpadded
+from foldwise.nn.packing import Packing
+from foldwise.nn.subwords import Subwords, character_scores, token_targets
+from foldwise.nn.windows import window_ranges
+from foldwise.tasks import task_named
 from tests.tiny import moods, tiny_encoder, tiny_tokenizer
 
 
@@ -50,10 +51,10 @@ def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
     model.save(tmp_path)
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
-    scores, scale = loaded.score(fresh.unlabelled()), 1e3 if kind == "regression" else 1
+    scores, scale = loaded.predict(fresh.unlabelled()), 1e3 if kind == "regression" else 1
     assert np.abs(scores - fresh.y).mean() / scale < 0.2  # 0.5 without learning
-    np.testing.assert_allclose(scores, model.score(fresh), atol=0.02 * scale)
-    alone = loaded.score(fresh.take(np.array([7])))
+    np.testing.assert_allclose(scores, model.predict(fresh), atol=0.02 * scale)
+    alone = loaded.predict(fresh.take(np.array([7])))
     np.testing.assert_allclose(alone, scores[fresh.units(np.array([7]))], atol=1e-4 * scale)
 
 
@@ -71,7 +72,7 @@ def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
 )
 def test_learns_with_each_option(kind, keys, bert, tmp_path):
     fresh = moods(30, kind, seed=1)
-    scores = fitted(moods(160, kind), bert, tmp_path, **keys).score(fresh)
+    scores = fitted(moods(160, kind), bert, tmp_path, **keys).predict(fresh)
     assert ((scores > 0.5) == fresh.y).mean() > 0.95
 
 
@@ -137,7 +138,7 @@ def test_spans_are_tagged_in_the_first_of_two_texts(bert, tmp_path):
         return replace(rows, task=replace(rows.task, pair=True), frame=frame)
 
     fresh = asked(moods(30, "spans", seed=1))
-    scores = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).score(fresh)
+    scores = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).predict(fresh)
     assert ((scores > 0.5) == fresh.y).mean() > 0.99
 
 
@@ -154,9 +155,9 @@ def test_packed_shapes_never_change_and_hold_every_example(bert):
 
 def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
     rows, encoder = moods(160), tiny_encoder(tmp_path, "xlnet")
-    scores = fitted(rows, encoder, tmp_path, pooling="cls").score(rows)
+    scores = fitted(rows, encoder, tmp_path, pooling="cls").predict(rows)
     assert ((scores > 0.5) == rows.y).mean() > 0.95
-    with pytest.raises(UserError, match="cannot be packed"):
+    with pytest.raises(FoldwiseError, match="cannot be packed"):
         fitted(rows, encoder, tmp_path, packing="always")
 
 
@@ -164,7 +165,7 @@ def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
 def test_out_of_memory_splits_the_batch_and_keeps_the_step(packing, bert, tmp_path, monkeypatch):
     rows = moods(64)
     keys = {"packing": packing, "dropout": 0, "encoder_dropout": False, "batch_size": 32}
-    whole = fitted(rows, bert, tmp_path, **keys).score(rows)
+    whole = fitted(rows, bert, tmp_path, **keys).predict(rows)
     forward, refused = step.Learner.forward, []
 
     def cramped(self, batch):
@@ -174,7 +175,7 @@ def test_out_of_memory_splits_the_batch_and_keeps_the_step(packing, bert, tmp_pa
         return forward(self, batch)
 
     monkeypatch.setattr(step.Learner, "forward", cramped)
-    np.testing.assert_allclose(fitted(rows, bert, tmp_path, **keys).score(rows), whole, atol=1e-3)
+    np.testing.assert_allclose(fitted(rows, bert, tmp_path, **keys).predict(rows), whole, atol=1e-3)
     assert refused
 
 
@@ -194,7 +195,7 @@ def test_resumed_training_ends_on_the_same_bytes(keys, bert, tmp_path, monkeypat
         fitted(rows, bert, tmp_path, **keys)
     monkeypatch.undo()
     resumed = fitted(rows, bert, tmp_path, **keys)
-    assert resumed.score(rows).tobytes() == whole.score(rows).tobytes()
+    assert resumed.predict(rows).tobytes() == whole.predict(rows).tobytes()
     assert resumed.notes == whole.notes
 
 
@@ -202,7 +203,7 @@ def test_a_checkpoint_from_another_kind_of_device_is_passed_over(bert, tmp_path)
     rows, keys = moods(32), {"epochs": 1, "precision": "fp16"}
     fitted(rows, bert, tmp_path, epochs=1, checkpoint_seconds=0)
     after, afresh = (fitted(rows, bert, path, **keys) for path in (tmp_path, tmp_path / "new"))
-    assert after.score(rows).tobytes() == afresh.score(rows).tobytes()
+    assert after.predict(rows).tobytes() == afresh.predict(rows).tobytes()
 
 
 @pytest.mark.parametrize(
@@ -222,7 +223,7 @@ def test_a_cpu_scores_in_bf16_only_if_it_can_and_the_model_was_trained_so(
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
     assert loaded.learner.device.precision == precision
-    np.testing.assert_allclose(loaded.score(rows), model.score(rows), atol=0.02)
+    np.testing.assert_allclose(loaded.predict(rows), model.predict(rows), atol=0.02)
 
 
 def test_weights_that_name_no_precision_score_as_before(bert, tmp_path):
@@ -232,16 +233,16 @@ def test_weights_that_name_no_precision_score_as_before(bert, tmp_path):
     before.load(tmp_path)
     (tmp_path / WEIGHTS).write_bytes(save(load((tmp_path / WEIGHTS).read_bytes())))
     after.load(tmp_path)
-    assert after.score(rows).tobytes() == before.score(rows).tobytes()
+    assert after.predict(rows).tobytes() == before.predict(rows).tobytes()
 
 
 def test_divergence_is_an_error(bert, tmp_path):
-    with pytest.raises(UserError, match=r"diverged.*lower `learning_rate`"):
+    with pytest.raises(FoldwiseError, match=r"diverged.*lower `learning_rate`"):
         fitted(moods(64), bert, tmp_path, learning_rate=1e30)
 
 
 def test_a_missing_encoder_is_named(tmp_path):
-    with pytest.raises(UserError, match="cannot load `encoder: "):
+    with pytest.raises(FoldwiseError, match="cannot load `encoder: "):
         fitted(moods(8), str(tmp_path), tmp_path)
 
 
@@ -252,7 +253,7 @@ def read_back(model, rows):
 
 def test_long_texts_are_read_as_asked(bert):
     text = "good " * 20 + "bad " * 20
-    rows = Rows(Task("binary", "f1", ("0", "1")), pd.DataFrame({"text": [text]}))
+    rows = Dataset(task_named("binary")("f1", ("0", "1")), pd.DataFrame({"text": [text]}))
     seen = {
         how: " ".join(read_back(untrained(rows, bert, max_length=18, long_text=how), rows))
         for how in ("head", "head-tail", "windows")
@@ -264,7 +265,7 @@ def test_long_texts_are_read_as_asked(bert):
 def test_best_sentences_follow_the_first_text(bert):
     body = "The day was the day and the day.\n" * 2 + "Very good.\nVery bad.\n"
     frame = pd.DataFrame({"text": ["very good", "very bad"], "text2": [body, body]})
-    rows = Rows(Task("binary", "f1", ("0", "1"), pair=True), frame)
+    rows = Dataset(task_named("binary")("f1", ("0", "1"), fields=("a", "b")), frame)
     good, bad = read_back(untrained(rows, bert, max_length=17, long_text="best-sentences"), rows)
     assert (good.count("good"), good.count("bad"), bad.count("bad")) == (2, 0, 2)
 
@@ -275,8 +276,10 @@ def test_special_tokens_in_a_text_are_only_text():
 
 
 def test_empty_texts_get_scores(bert):
-    rows = Rows(Task("spans", "span-f1"), pd.DataFrame({"text": ["", " \n", "good", "\ufeff"]}))
-    scores = untrained(rows, bert, crf=True).score(rows)[:, 0]
+    rows = Dataset(
+        task_named("spans")("span-f1"), pd.DataFrame({"text": ["", " \n", "good", "\ufeff"]})
+    )
+    scores = untrained(rows, bert, crf=True).predict(rows)[:, 0]
     assert (scores > 0).tolist() == [False] * 2 + [True] * 4 + [False]
 
 

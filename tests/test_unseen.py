@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.paths import Paths
-from pipeline.scoring.blend import saved_summary
+from foldwise.core.paths import Paths
+from foldwise.ensemble.blend import saved_summary
 from tests import workspaces
 from tests.tables import add, enter, prepared, read, refusal, sentence, submitted, table, write
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.competitions.drift import drift
-from pipeline.competitions.dummy import is_dummy
-from pipeline.competitions.table import strings
-from pipeline.paths import Paths
-from pipeline.scoring.blend import saved_summary
+from foldwise.core.paths import Paths
+from foldwise.data.detect.drift import drift
+from foldwise.data.detect.dummy import is_dummy
+from foldwise.data.readers.table import strings
+from foldwise.ensemble.blend import saved_summary
 from tests import workspaces
 from tests.tables import add, enter, prepared, table
 

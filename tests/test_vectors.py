@@ -7,9 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from features import vectors
-from features.errors import InputError
-from features.vectors import coverage, look_up, read_vectors, read_words
+from foldwise.core.errors import FoldwiseError
+from foldwise.text import vectors
+from foldwise.text.vectors import coverage, look_up, read_vectors, read_words
 
 LINES = b"the 1 2\n. . . 3 4\ncaf\xc3\xa9 5 6\n\xff\xfe 7 8\nthe 0 0\nParis -1e-1 .5\n# 9 9\n"
 WORDS = ["the", ". . .", "café", "\ufffd\ufffd", "Paris", "#"]
@@ -57,7 +57,7 @@ def test_sources_are_averaged_or_joined(folder):
     assert found.tolist() == [True, True, True, False]
     assert look_up(sources, words, "concat")[0][:2].tolist() == [[1, 2, 3, 4], [0, 0, 1, 1]]
     (folder / "wide.txt").write_text("the 1 2 3\n")
-    with pytest.raises(InputError, match=r"wide\.txt has 3.*concat"):
+    with pytest.raises(FoldwiseError, match=r"wide\.txt has 3.*concat"):
         look_up(["v.txt", "wide.txt"], words)
 
 
@@ -83,7 +83,7 @@ def test_coverage_counts_words_and_running_text():
 def test_bad_files_are_explained(folder, source, content, message):
     if content is not None:
         (folder / source).write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         read_vectors(source)
 
 
@@ -99,7 +99,7 @@ def test_bad_files_are_explained(folder, source, content, message):
 )
 def test_a_file_saved_another_way_does_not_pass_for_one_without_our_words(folder, content, message):
     (folder / "other.txt").write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(FoldwiseError, match=message):
         read_vectors("other.txt", {"b"})
 
 
@@ -115,7 +115,7 @@ def test_a_published_name_is_downloaded_once_and_only_whole(folder, monkeypatch)
         monkeypatch.setattr(vectors, "PUBLISHED", urls)
         assert read_words("toy.2d") == WORDS
         for name in ("cut", "gone"):
-            with pytest.raises(InputError, match=r"could not download.*save it as"):
+            with pytest.raises(FoldwiseError, match=r"could not download.*save it as"):
                 read_words(name)
         server.shutdown()
     assert [path.name for path in (folder / "cache").iterdir()] == ["embeddings.zip"]

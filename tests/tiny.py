@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pipeline.rows import Rows, Task
+from foldwise.core.dataset import Dataset
+from foldwise.tasks import task_named
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = ROOT / "samples"
@@ -121,15 +122,15 @@ def moods(count, kind="binary", seed=0):
         words.insert(random.integers(0, len(words) + 1), "good" if label else "bad")
         texts.append(" ".join(words))
     frame = pd.DataFrame({"id": np.arange(count).astype(str), "text": texts})
-    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 2, barred=-1)
+    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 2, excluded_fold=-1)
     if kind == "spans":
         marks = "".join(texts).replace("good", "####")
         y = np.array([[mark == "#"] for mark in marks], np.float32)
-        return Rows(Task("spans", "span-f1"), frame, y)
+        return Dataset(task_named("spans")("span-f1"), frame, y)
     task, y = {
-        "binary": (Task("binary", "f1", ("0", "1")), labels[:, None]),
-        "multiclass": (Task("multiclass", "accuracy", ("a", "b", "c")), np.eye(3)[labels]),
-        "multilabel": (Task("multilabel", "auc", ("a", "b")), np.eye(2)[labels]),
-        "regression": (Task("regression", "rmse", ("v",)), 1e5 + 1e3 * labels[:, None]),
+        "binary": (task_named("binary")("f1", ("0", "1")), labels[:, None]),
+        "multiclass": (task_named("multiclass")("accuracy", ("a", "b", "c")), np.eye(3)[labels]),
+        "multilabel": (task_named("multilabel")("auc", ("a", "b")), np.eye(2)[labels]),
+        "regression": (task_named("regression")("rmse", ("v",)), 1e5 + 1e3 * labels[:, None]),
     }[kind]
-    return Rows(task, frame, y.astype(np.float32))
+    return Dataset(task, frame, y.astype(np.float32))

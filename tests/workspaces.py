@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from pipeline import cli, params, presets
-from pipeline.jobs import plan, workers
-from pipeline.results import RunResult
+from foldwise import params, presets
+from foldwise.cli import commands as cli
+from foldwise.jobs import plan, workers
+from foldwise.jobs.results import RunResult
 
 ENVIRONMENT = os.environ | {
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),

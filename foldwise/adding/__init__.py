@@ -1,0 +1,1 @@
+"""Adding a competition to a workspace."""

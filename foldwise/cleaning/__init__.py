@@ -1,0 +1,1 @@
+"""Text cleaning: contractions, misspellings, special characters, case and digits."""

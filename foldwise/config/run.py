@@ -1,0 +1,55 @@
+"""The keys that every entry under `runs:` has. The rest of an entry belongs to its model."""
+
+from dataclasses import MISSING, dataclass
+from typing import Any, Literal
+
+from foldwise.config.runners import Dask, Kaggle
+from foldwise.core.keys import key
+
+CleaningStep = Literal["lower", "contractions", "special", "misspellings", "digits"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    competition: str = key(MISSING, "The competition that the run belongs to.")
+    model: str = key(MISSING, "The model's name.")
+    level: int = key(MISSING, "1, or one more than the highest run that it feeds on.", ge=1)
+    below: int = key(MISSING, "`level` minus 1. DVC cannot subtract.", ge=0)
+    seeds: tuple[int, ...] = key(
+        (0,), "One job per fold and seed; scores are averaged.", min_length=1
+    )
+    clean: tuple[CleaningStep, ...] = key((), "Cleaning steps for the run's text.")
+    inputs: tuple[str, ...] = key((), "Runs whose scores the model takes as features.")
+    gate: tuple[str, ...] = key((), "Runs that decide which rows or sentences the model sees.")
+    gate_label: str | None = key(None, "Multiclass: the class that is left to the gate.")
+    gate_rule: Literal["mean", "or", "and", "majority", "product"] = key(
+        "mean", "How gates vote. `product` is `mean`, and scales a tagger's scores by that mean."
+    )
+    gate_threshold: float = key(0.5, "The probability at which a gate opens.", ge=0, le=1)
+    teachers: tuple[str, ...] = key((), "Runs whose mean scores label the test rows to train on.")
+    distil: float = key(0.0, "The teachers' share in a training row's target.", ge=0, le=1)
+    teaches: bool = key(False, "Score the run's own training rows too, as `distil` needs.")
+    view: Literal["whole", "sentences", "sentence-labels"] = key(
+        "whole", "Spans: tag whole texts, tag each sentence, or classify each sentence."
+    )
+    oversample: bool = key(False, "Repeat training rows of rarer classes until classes are level.")
+    augment: int = key(0, "EDA copies made of each training row of a rarer class.", ge=0)
+    synonyms: str | None = key(None, "Word vectors whose neighbours are EDA's synonyms.", file=True)
+    keep_models: bool = key(True, "False keeps scores only, so `predict` cannot use the run.")
+    runner: Literal["local", "kaggle", "dask"] = key("local", "Where the jobs run.")
+    kaggle: Kaggle = key(Kaggle(), "For `runner: kaggle`.")
+    dask: Dask = key(Dask(), "For `runner: dask`.")
+    settings: Any = None  # the entry's other keys, as the model's settings class
+
+    @property
+    def feeds(self) -> tuple[str, ...]:
+        """The runs that it needs in order to score a row."""
+        return self.inputs + self.gate
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.feeds + self.teachers
+
+    @property
+    def uses_features(self) -> bool:
+        return bool(getattr(self.settings, "features", False))

@@ -1,0 +1,55 @@
+"""Where a competition's files lie, relative to the workspace. `dvc.yaml` names the same paths."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwise.core.workspace import root
+
+ROOT = Path(__file__).resolve().parents[2]  # the folder that holds this copy of the code
+CUSTOM_FEATURES = Path("features", "custom.py")
+CUSTOM_METRICS = Path("pipeline", "scoring", "custom.py")
+UNFINISHED_ADD = Path(".draft-add")  # git and DVC ignore the name
+WORK = Path("work")
+WATCHED = WORK / ".watched"  # what the `watch` stage writes; no competition's name has a dot
+
+
+@dataclass(frozen=True)
+class Paths:
+    competition: str
+
+    @property
+    def work(self) -> Path:
+        return root() / WORK / self.competition
+
+    @property
+    def prepared(self) -> Path:
+        return self.work / "prepared"
+
+    @property
+    def preprocessed(self) -> Path:
+        return self.work / "preprocessed"
+
+    @property
+    def features(self) -> Path:
+        """Hand-crafted features are level 0: the first level of runs sits on them."""
+        return self.level(0)
+
+    @property
+    def featurizer(self) -> Path:
+        return self.features / "featurizer"
+
+    def level(self, level: int) -> Path:
+        return self.work / "levels" / f"L{level}"
+
+    @property
+    def jobs(self) -> Path:
+        """Every job by its hash, finished or not. DVC does not know this folder."""
+        return self.work / "jobs"
+
+    @property
+    def blend(self) -> Path:
+        return self.work / "blend"
+
+    @property
+    def reports(self) -> Path:
+        return root() / "reports" / self.competition

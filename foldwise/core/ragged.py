@@ -1,0 +1,25 @@
+"""Pieces of different sizes that lie back to back in one array."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def offsets(sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """(pieces + 1,) where each piece starts, and then where the last one ends."""
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def ranges(starts: NDArray[Any] | int, sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """`arange(start, start + size)` for each piece, in a line."""
+    items = np.repeat(starts - offsets(sizes)[:-1], sizes)
+    items += np.arange(len(items))
+    return items
+
+
+def reduce_segments(how: np.ufunc, values: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
+    """`np.add` or `np.maximum`, say, over each piece; zero for an empty one."""
+    result = np.zeros((len(sizes), *values.shape[1:]), values.dtype)
+    result[sizes > 0] = how.reduceat(values, offsets(sizes)[:-1][sizes > 0], dtype=values.dtype)
+    return result

@@ -1,0 +1,90 @@
+"""The workspace in use: where its files lie, and how its owner's modules are imported.
+
+Paths in `params.yaml` and in stored files are relative to the workspace, so nothing needs to
+change the working directory. With no workspace open, the working directory is taken for one.
+"""
+
+import importlib
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+
+
+class _Uncached(SourceFileLoader):
+    """Cached bytecode misses an edit that keeps a file's size within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+class _Workspace(MetaPathFinder):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        files = [*folder.glob("*.py"), *folder.glob("*/*.py"), *folder.glob("pipeline/*/*.py")]
+        tops = {file.relative_to(folder).parts[0].removesuffix(".py") for file in files}
+        self.packages = tops - {"foldwise", *sys.stdlib_module_names}
+
+    def owns(self, module: str) -> bool:
+        return module.partition(".")[0] in self.packages
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not self.owns(name):
+            return None
+        spec = PathFinder.find_spec(name, path or [str(self.folder.absolute())])
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _Uncached(name, spec.loader.path)
+        return spec
+
+    def take_modules(self) -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if self.owns(name)}
+
+
+_open: list[_Workspace] = []
+_one_at_a_time = threading.RLock()
+
+
+def root() -> Path:
+    return _open[-1].folder if _open else Path()
+
+
+def located(path: str | Path) -> Path:
+    """A path from `params.yaml` or a stored file, ready to open."""
+    return root() / Path(path).expanduser()
+
+
+def relative(path: Path) -> str:
+    """A path inside the workspace, as it is stored."""
+    return path.relative_to(root()).as_posix()
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[None]:
+    """Work in this workspace, in every thread. Its modules are imported afresh each time."""
+    with _one_at_a_time:
+        workspace = _Workspace(folder)
+        hidden = workspace.take_modules()  # another workspace's, or the caller's own
+        importlib.invalidate_caches()
+        sys.meta_path.insert(0, workspace)
+        _open.append(workspace)
+        try:
+            yield
+        finally:
+            _open.pop()
+            sys.meta_path.remove(workspace)
+            workspace.take_modules()
+            sys.modules.update(hidden)
+
+
+def user_module(name: str) -> ModuleType | None:
+    """A module of the workspace, such as `features.custom`, or None if it has no such file."""
+    if not root().joinpath(*name.split(".")).with_suffix(".py").is_file():
+        return None
+    with nullcontext() if _open else opened(root()):
+        return importlib.import_module(name)

@@ -1,0 +1,1 @@
+"""From the organisers' files to datasets with folds, and from answers to files."""

@@ -1,0 +1,1 @@
+"""What `foldwise add` works out from a competition's files."""

@@ -1,0 +1,38 @@
+"""Whether a sample submission has a header row, and names for its columns where it has none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from foldwise.config.competition import Data
+from foldwise.core.errors import FoldwiseError
+from foldwise.data.detect.guess_columns import first_number
+from foldwise.data.readers.reading import read_table
+from foldwise.data.readers.table import Table
+
+
+def headerless(
+    path: Path, how: Data, test: Table, answers: Sequence[str], told: bool
+) -> Table | None:
+    """The sample, if its first row is an answer like the others, or we are `told` so."""
+    try:
+        sample = read_table(path, how, header_row=False)
+    except FoldwiseError:
+        if told:
+            raise
+        return None  # such as a title above the header, which the usual reading allows
+    ids, last = (sample.stripped(sample.columns[i]) for i in (0, -1))
+    name = None
+    if len(sample.columns) > 1 and ids.is_unique:
+        name = next((n for n in test.columns if ids.isin(test.stripped(n)).all()), None)
+        name = name or ("id" if first_number(ids) is not None and len(ids) > 1 else None)
+    alike = len(sample) == len(test) and last.iloc[1:].eq(last.iloc[0]).any()
+    if not (told or name or (alike and len(sample.columns) == 1)):
+        return None
+    count = len(sample.columns) - bool(name)
+    if len(answers := answers or ["prediction"]) != count:
+        raise FoldwiseError(
+            f"{path} has no header row: name its {count} answer column(s) in their order with "
+            "--answers, each after its class or target"
+        )
+    return replace(sample, frame=sample.frame.set_axis([*filter(None, [name]), *answers], axis=1))

@@ -1,0 +1,83 @@
+"""What the test file shows of the inputs, and which of them models may use on the side."""
+
+from functools import cached_property
+
+from foldwise.data.detect import guess_columns as columns
+from foldwise.data.detect import trial_choices
+from foldwise.data.detect.drift import drift
+from foldwise.data.detect.dummy import is_dummy
+from foldwise.data.detect.guess_columns import Look
+from foldwise.data.detect.guess_text import Texts
+from foldwise.data.readers.table import is_unnamed, shown
+
+
+class Sides(Texts):
+    @cached_property
+    def dummy(self) -> bool:
+        """Whether the test file only stands in for hidden rows, and so says nothing of them."""
+        if self.test is self.train:  # there is no test file
+            return True
+        train, test = (table.stripped(self.text[-1]) for table in (self.train, self.test))
+        copied = test.isin(train[train.isin(test)])
+        if len(self.text) == 2 and copied.any():  # one text of a pair may well repeat
+            train, test = (
+                t.stripped(self.text[0]) + "\n" + t.stripped(self.text[1])
+                for t in (self.train, self.test)
+            )
+            copied = test.isin(train)
+        return is_dummy(len(train), len(test), int(copied.sum()))
+
+    @cached_property
+    def apart(self) -> list[str]:
+        """Repeating columns of which the test rows share no value with train."""
+        names = (name for name in self.inputs if self.text != [name] and not self.dummy)
+        return [name for name in names if columns.splits(self.train, self.test, name)]
+
+    @cached_property
+    def _unfit(self) -> dict[str, str | None]:
+        """For each input that is not the text, why it is no side column, or None."""
+        if "side" in self.given:
+            return dict.fromkeys(self._named("side", self.train))
+        why = {name: self._why_unfit(name) for name in self.inputs if name not in self.text}
+        names = [name for name in why if not (why[name] or self._is_prose(name))]
+        if names and self._trial:
+            for found in trial_choices.giveaways(self._trial, names):
+                others = " with other columns" * (len(found) > 1)
+                why |= dict.fromkeys(found, f"it gives the target away{others}, without the text")
+        return why
+
+    def _is_prose(self, name: str) -> bool:
+        look = Look.of(self.train, name)
+        return look.prose >= 2 and look.distinct >= 20
+
+    def _why_unfit(self, name: str) -> str | None:
+        if self.target[0] in self.shared and columns.mirrors(self.train, name, self.target[0]):
+            return "it is the target under another name"
+        prose = Look.of(self.train, name).prose >= 2  # whose words carry over to new values
+        if name in self.apart and not prose:
+            return "its test values are all new"
+        if why := columns.why_no_feature(self.train, self.test, name, self.dummy):
+            return why
+        if self.dummy:
+            return None
+        return drift(self.train.stripped(name), self.test.stripped(name))
+
+    def side(self, text: list[str]) -> list[str]:
+        if "side" in self.given:
+            return self._named("side", self.train)
+        side = []
+        for name in (name for name in self.inputs if name not in text):
+            if why := self._unfit.get(name):
+                self.notes.append(f"{shown(name)} is left out: {why}")
+            else:
+                side.append(name)
+                if Look.of(self.train, name).prose >= 8 and len(text) == 2:
+                    self.notes.append(f"{shown(name)} is a third text; --text chooses the pair")
+        if any(self._unfit.values()):
+            self.notes.append("to put a column back, list all the side columns after --side")
+        if only := [n for n in self.train.columns if n not in (*self.shared, *self.target)]:
+            self.notes.append(f"only in train, so no feature: {shown(', '.join(only))}")
+        taken = (self.ids[0], *map(self.test.find, self.train.columns))
+        if only := [n for n in self.test.columns if n not in taken and not is_unnamed(n)]:
+            self.notes.append(f"only in test, so no feature: {shown(', '.join(only))}")
+        return side

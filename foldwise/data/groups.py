@@ -1,0 +1,108 @@
+"""Rows that must stay in one fold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.config.competition import Validation
+from foldwise.core.dataset import Index
+from foldwise.data.near_copies import near_copy_codes
+from foldwise.data.readers.table import Table, flags, strings, to_numbers
+
+UNSET = -2  # in a `fold` column: a row that `folds.split` is still to place
+LEAVE_OUT = "leave_out"  # the training rows' column with the values of `validation.leave_out`
+STOCK_PHRASE = 30  # characters, at most, of a text that unrelated writers may both have written
+
+
+def value_codes(cells: pd.Series) -> Index:
+    """A number for each distinct value, and -1 for an empty one."""
+    return np.where(flags(cells == ""), -1, pd.factorize(cells)[0])
+
+
+def text_codes(texts: pd.Series, near_copies: bool = False) -> Index:
+    """Texts that differ only in case and spacing are the same text to most models."""
+    codes, distinct = pd.factorize(texts)
+    plain = pa.array(strings(distinct).str.lower().str.strip(), pa.large_string())
+    plain = pc.binary_join(pc.utf8_split_whitespace(plain), pa.scalar(" ", pa.large_string()))
+    cells = strings(pd.arrays.ArrowStringArray(plain))
+    same = value_codes(cells)
+    if near_copies and (same >= 0).any():
+        _, first, inverse = np.unique(same[same >= 0], return_index=True, return_inverse=True)
+        same[same >= 0] = near_copy_codes(cells[same >= 0].iloc[first])[inverse]
+    return same[codes]
+
+
+def duplicate_codes(frame: pd.DataFrame, near_copies: bool = False) -> Index:
+    """A number shared by rows with the same text, or the same pair in either order."""
+    if "text2" not in frame:
+        return text_codes(frame["text"], near_copies)
+    both = pd.concat([frame["text"], frame["text2"].astype(frame["text"].dtype)])
+    low, high = np.sort(text_codes(both, near_copies).reshape(2, -1), axis=0)
+    return np.where(high < 0, -1, pd.factorize(high * (len(both) + 1) + low)[0])
+
+
+def components(left: Index, right: Index, nodes: int) -> Index:
+    """Each node's connected component, given the edges."""
+    from scipy.sparse import coo_matrix, csgraph
+
+    edges = coo_matrix((np.ones(len(left), bool), (left, right)), (nodes, nodes))
+    return csgraph.connected_components(edges, directed=False)[1].astype(np.int64)
+
+
+def linked(keys: Sequence[Index]) -> Index:
+    """Group numbers for rows that share any key, directly or through others. -1 links nothing."""
+    rows = np.arange(len(keys[0]))
+    firsts = []
+    for key in keys:
+        _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
+        firsts.append(np.where(key < 0, rows, first[inverse]))
+    return components(np.tile(rows, len(keys)), np.concatenate(firsts), len(rows))
+
+
+def by_value(frame: pd.DataFrame, values: Index, near_copies: bool) -> Index:
+    """Group numbers for rows with the same value or the same text.
+
+    Phrases such as "thanks" can chain most values into one group, which leaves no level folds.
+    Test rows will repeat those phrases too, so then they link nothing.
+    """
+    texts = duplicate_codes(frame, near_copies)
+    found = linked([texts, values])
+    if np.bincount(found).max() <= len(found) / 3:
+        return found
+    lengths = sum(np.asarray(frame[c].str.len(), np.int64) for c in ("text", "text2") if c in frame)
+    return linked([np.where((lengths <= STOCK_PHRASE) & (values >= 0), -1, texts), values])
+
+
+def own_folds(table: Table, column: str | None) -> Index:
+    """The user's folds, numbered from 0 in the order of their values."""
+    if column is None:
+        return np.full(len(table), UNSET)
+    cells = table.stripped(column)
+    table.refuse(cells == "", column, "but every row needs a fold: write -1 if it only trains")
+    numbers = to_numbers(cells)
+    values: Any = cells if np.isnan(numbers).any() else numbers
+    folds = np.full(len(table), -1)
+    folds[numbers != -1] = pd.factorize(values[numbers != -1], sort=True)[0]
+    return folds
+
+
+def assigned(frame: pd.DataFrame, tables: Sequence[Table], validation: Validation) -> pd.DataFrame:
+    """`frame` with `group` and `fold`. Its rows are those of the training table, then the extra."""
+
+    def cells(name: str) -> pd.Series:
+        each = [t.stripped(name) if t.find(name) else strings([""] * len(t)) for t in tables]
+        return pd.concat(each, ignore_index=True)
+
+    if validation.group:
+        group = by_value(frame, value_codes(cells(validation.group)), validation.near_copies)
+    else:
+        group = linked([duplicate_codes(frame, validation.near_copies)])
+    if validation.leave_out:
+        frame = frame.assign(**{LEAVE_OUT: cells(tables[0].named(validation.leave_out)).array})
+    fold = np.full(len(frame), -1)
+    fold[: len(tables[0])] = own_folds(tables[0], validation.column)
+    return frame.assign(group=group, fold=fold)

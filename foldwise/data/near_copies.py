@@ -1,0 +1,108 @@
+"""Near copies: texts that a model would recognise from one another.
+
+Texts with the same words are copies, whatever their punctuation, links and retweet marks. Those
+that differ by a few words are found by MinHash, which compares each text with a fixed number of
+others, so time grows linearly.
+"""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy.sparse import coo_array, csgraph
+
+from foldwise.core.dataset import Index
+from foldwise.core.ragged import offsets, reduce_segments
+from foldwise.text.arrays import Ints, Keys, count_matrix, distinct, members, mix
+from foldwise.text.tokens import Tokens
+
+DECORATION = (
+    r"(?i)(?:https?://|www\.)\S+"  # links
+    r"|(?:\b(?:rt|via)\W*)?@\w+"  # mentions, with the word that credits them
+    r"|^\W*(?:rt|re|fwd?)\b"
+    r"|&#?\w+;|<br\s*/?>"
+)
+ALIKE = 0.8  # the Jaccard similarity of two near copies' word bigrams, at least
+RELATED = 0.6  # the same for each text of a set and its first, which keeps chains from forming
+BANDS, HASHES = 6, 3  # they find 99% of the pairs at ALIKE
+ROUNDS = 3  # in which the texts cut from a chain may form sets of their own
+# A set with over a tenth of the texts is a template that they fill in, unless it is this small.
+TEMPLATE = 8
+
+
+def near_copy_codes(texts: pd.Series) -> Index:
+    """A number for each of these distinct texts, shared by near copies."""
+    bare = pl.Series(texts.astype("string[pyarrow]")).str.replace_all(DECORATION, " ")
+    tokens = Tokens.of(pd.Series(pd.arrays.ArrowStringArray(bare.to_arrow()))).lower
+    tokens = tokens.where(tokens.matching(r"^\w")[tokens.ids])
+    words = tokens.keys[tokens.ids]
+    wordings = reduce_segments(np.add, mix(words, tokens.places), tokens.sizes)
+    worded = np.flatnonzero(tokens.sizes)
+    wording, _ = pd.factorize(wordings[worded])
+    first = worded[np.unique(wording, return_index=True)[1]]
+    bigrams = mix(tokens.neighbour(words, -1), words)[members(tokens.sizes, first)]
+    similar = _Bigrams(bigrams, tokens.sizes[first]).sets()
+
+    codes = np.arange(len(texts))
+    for sets in (wording, similar[wording]):
+        small = np.bincount(sets)[sets] <= max(TEMPLATE, len(texts) / 10)
+        codes[worded[small]] = first[sets[small]]
+    return codes
+
+
+class _Bigrams:
+    """The word bigrams of texts that each have at least one."""
+
+    def __init__(self, keys: Keys, sizes: Ints) -> None:
+        self.keys, self.sizes, self.starts = keys, sizes, offsets(sizes)[:-1]
+
+    def sets(self) -> Index:
+        """For each text, the first text of its set."""
+        count = len(self.sizes)
+        left, right = self._candidates()
+        alike = self._jaccard(left, right) >= ALIKE
+        left, right = left[alike], right[alike]
+        leaders = np.arange(count)
+        for _ in range(ROUNDS):
+            if not len(left):
+                break
+            edges = coo_array((np.ones(len(left), bool), (left, right)), (count, count))
+            firsts = _firsts(csgraph.connected_components(edges, directed=False)[1])
+            linked = np.union1d(left, right)
+            placed = linked[self._jaccard(linked, firsts[linked]) >= RELATED]
+            leaders[placed] = firsts[placed]
+            loose = ~(np.isin(left, placed) | np.isin(right, placed))
+            left, right = left[loose], right[loose]
+        return leaders
+
+    def _candidates(self) -> tuple[Index, Index]:
+        """Each text, paired with the first that has the same MinHash signature in some band."""
+        count, halves = len(self.sizes), (self.keys >> np.uint64(32)).astype(np.uint32)
+        multipliers = mix(np.arange(BANDS * HASHES), 1).astype(np.uint32) | np.uint32(1)
+        pairs = []
+        for band in multipliers.reshape(BANDS, HASHES):
+            signature = np.zeros(count, np.uint64)
+            for multiplier in band:
+                signature = mix(signature, np.minimum.reduceat(halves * multiplier, self.starts))
+            firsts = _firsts(signature)
+            later = np.flatnonzero(firsts != np.arange(count))
+            # A far longer text cannot be a copy, and would be read again for each short one.
+            sizes = np.sort([self.sizes[later], self.sizes[firsts[later]]], axis=0)
+            later = later[sizes[0] >= RELATED * sizes[1]]
+            pairs.append(later * count + firsts[later])
+        return np.divmod(np.unique(np.concatenate(pairs)), max(count, 1))
+
+    def _jaccard(self, left: Index, right: Index) -> np.ndarray:
+        texts, places = np.unique(np.concatenate([left, right]), return_inverse=True)
+        seen, ids = distinct(self.keys[members(self.sizes, texts)])
+        held = count_matrix(ids, self.sizes[texts], len(seen)).astype(bool)
+        one, other = held[places[: len(left)]], held[places[len(left) :]]
+        shared = one.multiply(other).sum(axis=1)
+        return shared / (np.diff(one.indptr) + np.diff(other.indptr) - shared)
+
+
+def _firsts(values: np.ndarray) -> Index:
+    """For each value, the position of its first occurrence."""
+    codes, seen = pd.factorize(values)
+    first = np.empty(len(seen), np.int64)
+    first[codes[::-1]] = np.arange(len(codes))[::-1]
+    return first[codes]

@@ -1,0 +1,1 @@
+"""Tables of strings from files, however they were saved."""

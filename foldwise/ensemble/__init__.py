@@ -1,0 +1,1 @@
+"""From runs' scores to answers and their score: metrics, the blend and its decision step."""

@@ -1,0 +1,88 @@
+"""Finds runs with a fold that diverged: its scores are NaN, or the same for everything."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from foldwise.config.run import Run
+from foldwise.core.dataset import Dataset, Index, Predictions
+from foldwise.core.files import read_arrays
+from foldwise.ensemble.calibration import logits
+from foldwise.jobs.results import RunResult
+
+# Trees find no split in fewer rows, or characters, so a constant output there is no fault.
+FEW_ROWS, FEW_CHARACTERS = 200, 10_000
+FEWEST_TO_TELL = 5  # different texts, or characters
+
+
+class Health:
+    def __init__(self, train: Dataset, scored: Sequence[int], runs: Mapping[str, Run]) -> None:
+        self.train, self.runs = train, runs
+        self.results = {name: RunResult.of(name, run) for name, run in runs.items()}
+        self.folds = {fold: train.validated_in(fold) for fold in scored}
+
+    def check(self, name: str) -> tuple[bool, str | None]:
+        """Whether a run may be blended, and what the user must be told."""
+        fault = self._nan(name)
+        if not fault and (fault := self._constant(name)) and self._tiny(name):
+            return True, f"Run '{name}' gave {fault}: it has too few rows to learn from."
+        if not fault:
+            return True, None
+        return False, (
+            f"Run '{name}' gave {fault}, and is left out of the blend: "
+            "lower its learning rate, change its seed, or delete it."
+        )
+
+    def _tiny(self, name: str) -> bool:
+        train, sizes = self.train, self.train.sizes
+        if (label := self.runs[name].gate_label) in train.task.labels:
+            sizes = sizes * (train.classes != train.task.labels.index(str(label)))
+        least = min(sizes[train.trained_in(fold)].sum() for fold in self.folds)
+        return bool(least < (FEW_CHARACTERS if train.task.per_character else FEW_ROWS))
+
+    def _nan(self, name: str) -> str | None:
+        parts = self.results[name].scores
+        for fold, index in self.folds.items():
+            if not np.isfinite(parts["train"][self.train.units(index)]).all():
+                return f"NaN scores in fold {fold}"
+        broken = (p for p in parts if p != "train" and not np.isfinite(parts[p]).all())
+        return next((f"NaN scores for the {part} rows" for part in broken), None)
+
+    def _each_job(self, name: str) -> Iterator[tuple[str, Index, Predictions]]:
+        """A mean over seeds would hide a seed that failed."""
+        result = self.results[name]
+        for job in (job for job in result.jobs if job["fold"] in self.folds):
+            where, index = f"fold {job['fold']}", self.folds[job["fold"]]
+            if len(self.runs[name].seeds) == 1:
+                yield where, index, result.scores["train"][self.train.units(index)]
+            else:
+                file = result.job_scores(job)
+                yield f"{where}, seed {job['seed']}", index, read_arrays(file)["train"]
+
+    def _gates(self, run: Run, index: Index) -> Predictions:
+        units = self.train.units(index)
+        return np.mean([self.results[gate].scores["train"][units] for gate in run.gate], 0)
+
+    def _constant(self, name: str) -> str | None:
+        task, run = self.train.task, self.runs[name]
+        # A collapsed network's outputs still differ in their last digits.
+        tolerance = 1e-3 * (self.train.targets.std(0) if task.kind == "regression" else 1)
+        for where, index, scores in self._each_job(name):
+            if task.per_character:  # spaces and closed gates give 0, whatever the model says
+                if run.gate and run.gate_rule == "product":
+                    scores = scores / self._gates(run, index).clip(min=1e-30)
+                scores = scores[scores[:, 0] > 0] if run.gate or scores.any() else scores
+            elif run.gate:  # only what the model adds to its gate counts
+                gates = self._gates(run, index)
+                own = np.delete(scores, task.labels.index(str(run.gate_label)), 1)
+                passed = (scores != gates).any(1) & (own.sum(1) > 0)
+                index, scores = index[passed], own[passed] / own[passed].sum(1, keepdims=True)
+            if len(scores) < FEWEST_TO_TELL:
+                continue
+            columns = np.asfortranarray(scores)
+            low, high = logits(task.kind, np.array([columns.min(0), columns.max(0)]))
+            if (high - low <= tolerance).all():
+                texts = self.train.frame[self.train.text_columns].iloc[index].drop_duplicates()
+                if task.per_character or len(texts) >= FEWEST_TO_TELL:
+                    return f"the same score for everything in {where}"
+        return None

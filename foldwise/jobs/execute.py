@@ -1,0 +1,77 @@
+"""Doing one job. Each step lands whole or not at all, so a killed job goes on where it was."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.core.dataset import Dataset, Features, Index, Predictions
+from foldwise.core.files import remove, replacing_folder, write_arrays, write_json
+from foldwise.data.prepared import Prepared
+from foldwise.jobs.fold_model import FoldModel
+from foldwise.jobs.job import Job
+from foldwise.jobs.results import OWN
+from foldwise.jobs.teaching import taught
+
+CHUNK = 200_000  # rows scored at a time
+CHUNK_CELLS = 20_000_000  # rows times classes, which makes chunks smaller if classes are many
+
+
+def execute(job: Job) -> None:
+    if job.done:
+        return
+    prepared = Prepared(job.paths.prepared)
+    if not job.fitted:
+        _fit(job, prepared)
+    remove(job.scratch)
+    started = time.monotonic()
+    model = FoldModel(job.run, job.seed, job.model_folder)
+    scores = {part: _score(job, model, prepared, part) for part in job.parts(prepared)}
+    write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
+    if not job.run.keep_models:
+        remove(job.model_folder)
+    job.record_checksums()
+
+
+def _load(job: Job, prepared: Prepared, part: str) -> tuple[Dataset, dict[str, Predictions]]:
+    source = "train" if part == OWN else part
+    rows, results = prepared.rows(source), job.parent_results
+    if job.run.uses_features:
+        rows = replace(rows, features=Features.load(job.paths.features, source))
+    if part == OWN:
+        rows = rows.take(rows.trained_in(job.fold))
+    return rows, {name: results[name].seen_by(job.fold, part) for name in job.run.feeds}
+
+
+def _take(
+    rows: Dataset, parents: dict[str, Predictions], index: Index
+) -> tuple[Dataset, dict[str, Predictions]]:
+    units = rows.units(index)
+    return rows.take(index), {name: scores[units] for name, scores in parents.items()}
+
+
+def _fit(job: Job, prepared: Prepared) -> None:
+    started = time.monotonic()
+    rows, parents = _load(job, prepared, "train")
+    index = rows.trained_in(job.fold)
+    rows, parents = _take(rows, parents, index)
+    # Rows that only train have no out-of-fold predictions, and the stacker expects none.
+    stacked = np.repeat(rows.frame["fold"].to_numpy() >= 0, rows.sizes)
+    for name in job.run.inputs:
+        if np.isnan(parents[name][stacked]).any():
+            raise job.parent_results[name].lacks_folds()
+    if job.run.teachers:
+        rows = taught(job, rows, prepared.rows("test"))
+    job.scratch.mkdir(parents=True, exist_ok=True)
+    with replacing_folder(job.model_folder) as draft:
+        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)
+    write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
+    job.record_checksums()
+
+
+def _score(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Predictions:
+    rows, parents = _load(job, prepared, part)
+    index = rows.validated_in(job.fold) if part == "train" else np.arange(len(rows))
+    size = min(CHUNK, CHUNK_CELLS // rows.task.width)
+    chunks = np.split(index, np.arange(size, len(index), size))
+    return np.concatenate([model.predict(*_take(rows, parents, chunk)) for chunk in chunks])

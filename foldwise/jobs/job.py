@@ -1,0 +1,101 @@
+"""A job: what to fit, what it reads, and where its result lies."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from foldwise.config.files import named_files
+from foldwise.config.run import Run
+from foldwise.core import checksums
+from foldwise.core.files import read_arrays, read_json, write_json
+from foldwise.core.paths import Paths
+from foldwise.data.prepared import Prepared
+from foldwise.jobs.results import MODEL, OWN, RunResult, scores_name
+from foldwise.models.stored import run_from_json
+
+
+@dataclass(frozen=True)
+class Job:
+    """Fitting and scoring have a hash each, so new test rows or a new gate only score again.
+
+    The job's folder holds `model/`, `about.json` once fitted, `scores-SCORING.safetensors`, and
+    the checksums of these.
+    """
+
+    name: str  # the run's
+    run: Run
+    fold: int
+    seed: int
+    hash: str
+    scoring: str
+    parents: dict[str, str]  # the folder of each run that this one feeds on
+
+    def __str__(self) -> str:
+        return f"{self.name}, fold {self.fold}, seed {self.seed}"
+
+    @property
+    def paths(self) -> Paths:
+        return Paths(self.run.competition)
+
+    @property
+    def folder(self) -> Path:
+        return self.paths.jobs / self.hash
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / MODEL
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    @property
+    def about_file(self) -> Path:
+        return self.folder / "about.json"
+
+    @property
+    def scores_file(self) -> Path:
+        return self.folder / scores_name(self.scoring)
+
+    @property
+    def fitted(self) -> bool:
+        return self.model_folder.is_dir() and self.about_file.exists()
+
+    @property
+    def done(self) -> bool:
+        return self.scores_file.exists() and (self.fitted or not self.run.keep_models)
+
+    @property
+    def seconds(self) -> float:
+        """How long a finished job took to fit and to score."""
+        scoring = float(read_arrays(self.scores_file)["seconds"][0])
+        return float(read_json(self.about_file)["seconds"]) + scoring
+
+    @property
+    def parent_results(self) -> dict[str, RunResult]:
+        return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
+
+    def record_checksums(self) -> None:
+        predictions = self.folder.glob(scores_name("*"))
+        checksums.record(self.folder, [self.model_folder, self.about_file, *predictions])
+
+    def parts(self, prepared: Prepared) -> list[str]:
+        """Those that the job scores."""
+        return prepared.parts + [OWN] * self.run.teaches
+
+    def files(self) -> list[Path]:
+        """The files and folders that the job reads, besides code."""
+        parents = self.parent_results.values()
+        return [
+            self.paths.prepared,
+            *([self.paths.features] if self.run.uses_features else []),
+            *(file for parent in parents for file in (parent.scores_file, parent.folds_file)),
+            *(path for path, _ in named_files(self.run) if path.exists()),
+        ]
+
+
+def save_plan(path: Path, jobs: list[Job]) -> None:
+    write_json(path, {"jobs": [asdict(job) for job in jobs]})
+
+
+def load_plan(path: Path) -> list[Job]:
+    return [Job(**{**job, "run": run_from_json(job["run"])}) for job in read_json(path)["jobs"]]

@@ -1,0 +1,106 @@
+"""What `train@RUN` leaves for the runs above it, the blend, the report and `predict`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foldwise.config.run import Run
+from foldwise.core.dataset import Predictions
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_arrays, read_json
+from foldwise.core.paths import Paths
+from foldwise.models.stored import run_from_json
+
+MODEL = "model"  # in a job's folder
+OWN = "own"  # one more part, for a run that `teaches`: the rows that a fold's model trained on
+
+
+def scores_name(scoring: str) -> str:
+    return f"scores-{scoring}.safetensors"
+
+
+@dataclass(frozen=True)
+class RunResult:
+    folder: Path
+
+    @classmethod
+    def of(cls, name: str, run: Run) -> "RunResult":
+        return cls(Paths(run.competition).level(run.level) / name)
+
+    @classmethod
+    def on_disk(cls, competition: str) -> list["RunResult"]:
+        """Also those of runs that params no longer has, or has at another level."""
+        folders = sorted(Paths(competition).level(1).parent.glob("*/[!.]*"))
+        return [result for result in map(cls, folders) if result.manifest.exists()]
+
+    @property
+    def scores_file(self) -> Path:
+        return self.folder / "scores.safetensors"
+
+    @property
+    def folds_file(self) -> Path:
+        return self.folder / "folds.safetensors"
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "run.json"
+
+    def seen_by(self, fold: int, part: str) -> Predictions:
+        """What a job above is given: out-of-fold scores, and its own fold's for other parts."""
+        if part == "train":
+            return self.scores[part]
+        if (name := f"{part}-{fold}") not in self._by_fold:
+            raise self.lacks_folds()
+        return self._by_fold[name]
+
+    def lacks_folds(self) -> FoldwiseError:
+        """A new run above needs more folds of this one, and its stage was run alone."""
+        return FoldwiseError(
+            f"{self.folder.name} has not scored every fold that the runs above it need: "
+            "run `dvc repro`"
+        )
+
+    @cached_property
+    def _by_fold(self) -> dict[str, Predictions]:
+        return read_arrays(self.folds_file)
+
+    @cached_property
+    def scores(self) -> dict[str, Predictions]:
+        """By part: `train` is out of fold, NaN where not validated; the rest are fold means."""
+        return read_arrays(self.scores_file)
+
+    @cached_property
+    def _about(self) -> dict[str, Any]:
+        return read_json(self.manifest)
+
+    @property
+    def run(self) -> Run:
+        """The settings that the saved models were trained with."""
+        return run_from_json(self._about["run"])
+
+    @property
+    def jobs(self) -> list[dict[str, Any]]:
+        """Each job's `fold`, `seed`, `hash`, `scoring` (hash), `seconds` and model's `notes`."""
+        return list(self._about["jobs"])
+
+    def answering_jobs(self, folds: int | None) -> list[dict[str, Any]]:
+        """The jobs whose models answer test rows: those of the first scored `folds`, or of all."""
+        return [job for job in self.jobs if job["fold"] in self._about["scored"][:folds]]
+
+    def answered(self, part: str, folds: int | None) -> Predictions:
+        """Those jobs' mean scores for test or dev rows."""
+        if folds is None:
+            return self.scores[part]
+        return np.mean([self.seen_by(fold, part) for fold in self._about["scored"][:folds]], 0)
+
+    def job_folder(self, job: dict[str, Any]) -> Path:
+        return self.folder / "jobs" / str(job["hash"])
+
+    def job_model(self, job: dict[str, Any]) -> Path:
+        return self.job_folder(job) / MODEL
+
+    def job_scores(self, job: dict[str, Any]) -> Path:
+        return self.job_folder(job) / scores_name(job["scoring"])

@@ -1,0 +1,76 @@
+"""Doing a list of jobs on this machine: in turn, in threads, or one on each GPU.
+
+`python -m foldwise.jobs.workers PLAN` does the jobs of a saved plan, and needs no DVC.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from foldwise.core import deadline, threads
+from foldwise.core.progress import duration
+from foldwise.jobs import isolation, spread
+from foldwise.jobs.execute import execute
+from foldwise.jobs.job import Job, load_plan
+from foldwise.models import model_named
+
+
+def gpus() -> list[str]:
+    """This process's GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
+    import torch
+
+    count = torch.cuda.is_available() * torch.cuda.device_count()  # it counts unusable ones too
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
+
+
+def train(jobs: list[Job]) -> None:
+    waiting = [job for job in jobs if not job.done]
+    entry = model_named(waiting[0].run.model) if len(waiting) > 1 else None
+    if waiting and isolation.clashes(waiting[0].run.model):
+        isolation.in_child(train, waiting)
+    elif entry and entry.neural and len(devices := gpus()) > 1:
+        spread.over_gpus(waiting, devices)
+    elif entry and entry.threads and not waiting[0].run.augment:  # each would fetch the synonyms
+        entry.model_class()  # its libraries must be loaded for their threads to be limited
+        threads.each(_announced, waiting, threads.count_for(waiting[0].paths.prepared))
+    else:
+        _in_turn(waiting)
+
+
+def _announced(job: Job) -> None:
+    print(f"{job} on the CPU\n", end="", flush=True)  # in one write, as other threads print too
+    _within_time(job)
+
+
+def _in_turn(waiting: list[Job]) -> None:
+    started = time.monotonic()
+    for number, job in enumerate(waiting):
+        left = (time.monotonic() - started) / max(number, 1) * (len(waiting) - number)
+        estimate = f", {duration(left)} left in the run" if number else ""
+        place = f"job {number + 1} of {len(waiting)}{estimate}"
+        print(f"{job} ({place}) on the {_device(job)}", flush=True)
+        _within_time(job)
+
+
+def _within_time(job: Job) -> None:
+    """Past the deadline a job is left for the next session, which is no failure."""
+    try:
+        if not deadline.passed():
+            execute(job)
+    except deadline.OutOfTime as stop:
+        print(f"{job}: out of time; {stop}", flush=True)
+
+
+def _device(job: Job) -> str:
+    if not model_named(job.run.model).neural:
+        return "CPU"
+    from foldwise.nn.device import description
+
+    return description()
+
+
+if __name__ == "__main__":
+    with spread.leaving_cause(Path(sys.argv[1])):
+        train(load_plan(Path(sys.argv[1])))

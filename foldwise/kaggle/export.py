@@ -1,0 +1,92 @@
+"""An inference kernel for code competitions: the saved models and blend, with no network or pip."""
+
+import json
+from dataclasses import asdict
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import FORMAT, read_arrays
+from foldwise.core.paths import Paths
+from foldwise.core.progress import duration
+from foldwise.data.prepared import Prepared
+from foldwise.ensemble import freshness
+from foldwise.jobs.results import RunResult
+from foldwise.kaggle.infer import SETUP
+from foldwise.kaggle.kernel import Kernel, checking, machine_for, opening
+from foldwise.params import Params
+from foldwise.runners import bundle
+from foldwise.runners.bundle import Bundle, listed
+from foldwise.runners.shipping import travelling
+
+CLOSING = """
+from foldwise.kaggle import infer
+
+infer.main(KAGGLE, workspace)
+"""
+
+
+class Export:
+    def __init__(self, params: Params, name: str) -> None:
+        self.name, self.competition, self.paths = name, params.competition(name), Paths(name)
+        predictor = freshness.require_models(params, name)
+        self.runs, self.folds = predictor.runs, predictor.blend.folds
+        if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
+            raise FoldwiseError(
+                f"the blend uses {imported[0]}, which has scores but no model for hidden rows: "
+                "delete the run, and run `dvc repro`"
+            )
+        self.results = {run: RunResult.of(run, settings) for run, settings in self.runs.items()}
+
+    def kernel(self, slug: str, machine: str | None) -> Kernel:
+        """A bundle a run, so that a new blend uploads only its new members."""
+        setup = {
+            "format": FORMAT,
+            "name": self.name,
+            "competition": asdict(self.competition),
+            "runs": {name: asdict(run) for name, run in self.runs.items()},
+        }
+        featurized = any(run.uses_features for run in self.runs.values())
+        saved = [self.paths.blend / "blend.json"] + [self.paths.featurizer] * featurized
+        bundles = [
+            bundle.code(self.runs.values()),
+            Bundle(f"{self.name}-blend", listed(saved) | {SETUP: json.dumps(setup).encode()}),
+        ]
+        each = (one for name in self.runs for one in self._bundles_of(name))
+        bundles += {one.hash: one for one in each}.values()  # runs may share word vectors
+        machine = machine or machine_for(self.runs.values())
+        return Kernel(
+            name=f"infer-{self.name}",
+            file_name="kernel.py",
+            source=opening(bundles) + checking(self.runs.values(), machine) + CLOSING,
+            bundles=bundles,
+            machine=machine,
+            competitions=(slug,),
+        )
+
+    def _bundles_of(self, name: str) -> list[Bundle]:
+        """A run's fold models, and the word vectors that they read when they score."""
+        result = self.results[name]
+        models = [result.job_model(job) for job in result.answering_jobs(self.folds)]
+        manifest = json.loads(result.manifest.read_bytes())
+        settings = manifest["run"]["settings"]
+        moved = [travelling(source) for source in settings.get("vectors", ())]
+        if moved:
+            settings["vectors"] = [there for there, _ in moved]
+        files = listed(models) | {result.manifest.as_posix(): json.dumps(manifest).encode()}
+        return [Bundle(name, files), *(vectors for _, vectors in moved)]
+
+    def estimate(self) -> str:
+        """From the time that each job took to score its own rows."""
+        rows = dict(Prepared(self.paths.prepared))
+        others = sum(len(part) for name, part in rows.items() if name != "train")
+        per_row = 0.0
+        for result in self.results.values():
+            for job in result.answering_jobs(self.folds):
+                file = result.job_scores(job)
+                scored = others + len(rows["train"].validated_in(job["fold"]))
+                scored += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
+                per_row += float(read_arrays(file)["seconds"][0]) / scored
+        count = len(rows["test"])
+        return (
+            f"Its models take about {duration(per_row * count)} for your {count:,} test rows, and "
+            f"{duration(per_row * 100_000)} for 100,000, on machines like those that trained them"
+        )

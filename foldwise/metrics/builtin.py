@@ -1,0 +1,171 @@
+"""The built-in metrics. Over several target columns, each is the mean of the columns' scores,
+except `f1`, which pools them, and `accuracy`, which needs a row's labels all right."""
+
+import re
+
+import numpy as np
+
+from foldwise.core.dataset import Kind
+from foldwise.core.errors import FoldwiseError, nearest
+from foldwise.core.task import Task
+from foldwise.core.workspace import user_module
+from foldwise.metrics import spans
+from foldwise.metrics.definition import Array, Floats, Metric
+
+CLASSES: tuple[Kind, ...] = ("binary", "multiclass", "multilabel")
+RANKED = re.compile(r"(map|ndcg|mrr|recall|precision)(@|[-_]?at[-_]?)?\d+|map|ndcg|mrr")
+
+
+def _counts(truth: Array, answers: Array, task: Task) -> Floats:
+    """(3, classes): the hits, the gold rows and the answered rows of each class or label."""
+    if task.kind == "multiclass":
+        each = (truth[truth == answers], truth, answers)
+        return np.array([np.bincount(rows, minlength=task.width) for rows in each], float)
+    gold, said = (np.atleast_2d(flags.T > 0.5) for flags in (truth, answers))
+    return np.array(
+        [[np.count_nonzero(line) for line in flags] for flags in (gold & said, gold, said)], float
+    )
+
+
+def _pooled_f1(counts: Floats) -> float:
+    return float(2 * counts[0].sum() / max(counts[1:].sum(), 1))
+
+
+def _class_counts(truth: Array, answers: Array, task: Task) -> Floats:
+    counts = _counts(truth, answers, task)
+    if task.kind == "binary":
+        hits, gold, said = counts[:, 0]
+        counts = np.column_stack([len(truth) - np.array([gold + said - hits, gold, said]), counts])
+    # As in scikit-learn, a class that is neither there nor answered is left out; a label is not.
+    return np.vstack([counts, np.full(counts.shape[1], task.kind == "multilabel")])
+
+
+def _macro_f1(counts: Floats) -> float:
+    hits, gold, said, _ = counts[:, counts.any(0)]
+    return float(np.mean(2 * hits / np.maximum(gold + said, 1)))
+
+
+def _ratio(sums: Floats) -> float:
+    return float(sums[0] / sums[1])
+
+
+def _right(truth: Array, answers: Array, task: Task) -> Floats:
+    same = ((truth > 0.5) == (answers > 0.5)).all(1) if truth.ndim == 2 else truth == answers
+    return np.array([np.count_nonzero(same), len(truth)], float)
+
+
+def _fnc_points(truth: Array, answers: Array, task: Task) -> Floats:
+    """The points earned, and the most that could be."""
+    if "unrelated" not in task.labels:
+        raise FoldwiseError("the fnc metric needs a class 'unrelated': choose macro-f1 or accuracy")
+    unrelated = task.labels.index("unrelated")
+    related = truth != unrelated
+    sides = np.count_nonzero(related == (answers != unrelated))
+    exact = np.count_nonzero(related & (truth == answers))
+    return np.array([sides + 3 * exact, len(truth) + 3 * np.count_nonzero(related)]) / 4
+
+
+def _log_loss(truth: Array, answers: Array, task: Task) -> Floats:
+    """As Kaggle's: a row's class probabilities are scaled to sum to 1, and clipped at 1e-15."""
+    given = np.clip(answers.astype(float), 1e-15, None)
+    if task.kind == "multiclass":
+        right = given[np.arange(len(truth)), truth] / given.sum(1)
+    else:
+        right = np.where(truth.reshape(given.shape) > 0.5, given, 1 - given)
+    return np.array([-np.log(np.clip(right, 1e-15, 1)).sum(), right.size])
+
+
+def column_auc(positive: Array, scores: Array) -> float:
+    hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
+    beaten = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
+    return float(beaten.sum() / (2 * len(hits) * len(others)))
+
+
+def _auc(truth: Array, answers: Array, task: Task) -> Floats:
+    """A column with one class only has no AUC and is left out."""
+    if task.kind == "multiclass":
+        truth = truth[:, None] == np.arange(task.width)
+    columns = zip(truth.reshape(answers.shape).T > 0.5, answers.T, strict=True)
+    areas = [column_auc(gold, scores) for gold, scores in columns if 0 < gold.sum() < len(gold)]
+    return np.array(areas or [0.5])
+
+
+def _squares(truth: Array, answers: Array, task: Task) -> Floats:
+    errors = truth.astype(float) - answers.reshape(truth.shape)
+    return np.append((errors**2).sum(0), len(truth))
+
+
+def _rmse(sums: Floats) -> float:
+    return float(np.sqrt(sums[:-1] / sums[-1]).mean())
+
+
+def _pearson(truth: Array, answers: Array, task: Task) -> Floats:
+    """A constant column correlates with nothing: it counts as 0."""
+    x, y = (values.reshape(truth.shape).astype(float) for values in (truth, answers))
+    x, y = x - x.mean(0), y - y.mean(0)
+    spread = np.sqrt((x * x).sum(0) * (y * y).sum(0))
+    return (x * y).sum(0) / np.where(spread > 0, spread, 1)
+
+
+def word_jaccard(gold: str, answer: str) -> float:
+    a, b = set(gold.lower().split()), set(answer.lower().split())
+    return len(a & b) / len(a | b) if a or b else 1.0
+
+
+def _jaccard(truth: Array, answers: Array, task: Task) -> Floats:
+    return np.array([sum(map(word_jaccard, truth, answers)), len(truth)])
+
+
+def _overlaps(truth: Array, answers: Array, task: Task) -> Floats:
+    return spans.overlaps(spans.on_one_line(truth), spans.on_one_line(answers))
+
+
+def _span_f1(sums: Floats) -> float:
+    return spans.precision_recall_f1(sums)[2]
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("f1", ("binary", "multilabel"), "label", _counts, _pooled_f1),
+        Metric("macro-f1", CLASSES, "label", _class_counts, _macro_f1),
+        Metric("accuracy", CLASSES, "label", _right, _ratio),
+        Metric("log-loss", CLASSES, "score", _log_loss, _ratio, higher_is_better=False),
+        Metric("auc", CLASSES, "score", _auc, np.mean, additive=False),
+        Metric("rmse", ("regression",), "score", _squares, _rmse, higher_is_better=False),
+        Metric("pearson", ("regression",), "score", _pearson, np.mean, additive=False),
+        Metric("jaccard", ("substring",), "label", _jaccard, _ratio),
+        Metric("fnc", ("multiclass",), "label", _fnc_points, _ratio, odd_class="unrelated"),
+        Metric("span-f1", ("spans",), "label", _overlaps, _span_f1),
+    )
+}
+
+
+def metric_named(name: str) -> Metric:
+    """A built-in metric, or one of the user's from `custom.py`, which wins over a built-in."""
+    own = getattr(user_module("pipeline.scoring.custom"), "__dict__", {})
+    known = METRICS | {m.name: m for m in own.values() if isinstance(m, Metric)}
+    if (found := known.get(name.replace("_", "-"))) is None:
+        if RANKED.fullmatch(name.lower()):
+            raise FoldwiseError(
+                f"{name} scores ranked answers, several labels in a cell with the best first, "
+                "and ranked answers are not modelled: only a metric of one answer a row can be used"
+            )
+        raise FoldwiseError(
+            f"unknown metric '{name}'; {nearest(name, known)} "
+            "(your own is one function in pipeline/scoring/custom.py)"
+        )
+    return found
+
+
+def companions(truth: Array, answers: Array, task: Task) -> dict[str, float]:
+    """Figures that are read beside the task's metric, by name."""
+    if task.metric == "fnc":
+        return {"macro-f1": METRICS["macro-f1"].measure(truth, answers, task)}
+    if task.kind == "spans":
+        precision, recall, _ = spans.precision_recall_f1(_overlaps(truth, answers, task))
+        return {"precision": precision, "recall": recall}
+    if task.metric == "f1":
+        hits, gold, said = _counts(truth, answers, task).sum(1).tolist()
+        return {"precision": hits / max(said, 1), "recall": hits / max(gold, 1)}
+    return {}

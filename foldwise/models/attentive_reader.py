@@ -1,0 +1,37 @@
+"""The Attentive Reader, with simple or full attention (Zeng, Zhou and Xu, section 3.2)."""
+
+import torch
+from torch import Tensor, nn
+
+from foldwise.config.recurrent import Reader
+from foldwise.models.recurrent import RecurrentModel
+from foldwise.nn.rnn import BiRNN
+from foldwise.nn.word_network import Extractor, Texts, attend, masked
+
+
+class AttentiveReader(Extractor):
+    """Without a lead, the query is one learnt vector."""
+
+    def __init__(self, inputs: int, settings: Reader) -> None:
+        super().__init__()
+        self.size, self.full = 4 * settings.hidden, settings.attention == "full"
+        self.lead = BiRNN(settings.cell, inputs, settings.hidden)
+        self.main = BiRNN(settings.cell, inputs, settings.hidden)
+        self.bilinear = nn.Linear(2 * settings.hidden, 2 * settings.hidden, bias=False)
+        # Equal readers and an identity, so that a word matches itself from the first step.
+        self.main.load_state_dict(self.lead.state_dict())
+        nn.init.eye_(self.bilinear.weight)
+
+    def forward(self, texts: Texts) -> tuple[Tensor, Tensor]:
+        lead, main = self.lead(*texts.lead), self.main(*texts.main).take(texts.owner)
+        final = lead.final
+        scores = self.bilinear(lead.states if self.full else final[:, None]) @ main.states.mT
+        if self.full:
+            scores = masked(scores, lead.mask[..., None])
+        summary, weights = attend(main, scores.max(1).values)
+        return torch.cat([summary, final], 1), weights
+
+
+class ReaderModel(RecurrentModel[Reader]):
+    def extractor(self, inputs: int) -> Extractor:
+        return AttentiveReader(inputs, self.settings)

@@ -1,0 +1,84 @@
+"""How close in meaning a pair's texts are, by a sentence encoder that is not trained further."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from foldwise.config.neural import Cosine, Transformer
+from foldwise.core.dataset import Dataset, Predictions
+from foldwise.core.files import read_arrays, write_arrays
+from foldwise.core.task import Task
+from foldwise.models.base import Model
+from foldwise.models.lbfgs import Design, regress
+from foldwise.models.margins import to_scores
+from foldwise.models.transformer import TransformerModel
+from foldwise.nn.batches import Batch
+from foldwise.nn.encoder import Encoder
+from foldwise.nn.objective import Objective
+from foldwise.tasks.binary import Binary
+from foldwise.text.tokens import distinct_texts
+
+PAIRS = 1000  # to fit on: there are only two numbers to learn for each column of scores
+CHUNK = 50_000  # pairs whose vectors are in memory at once
+ROOM = 10.0  # for the weights, since cosines differ by tenths
+FILE = "cosine.safetensors"
+
+
+class _UnitVectors(Objective):
+    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return nn.functional.normalize(outputs)
+
+
+class _Embedder(TransformerModel):
+    """An encoder without a head. A text's scores are the mean of its tokens' states."""
+
+    def _open(self, path: Path, pretrained: bool) -> Encoder:
+        encoder = super()._open(path, pretrained)
+        encoder.head = nn.Sequential()
+        return encoder
+
+    def objective(self) -> Objective:
+        return _UnitVectors(self.task, self.settings)
+
+
+class CosineModel(Model[Cosine]):
+    """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
+
+    def __init__(self, task: Task, settings: Cosine, seed: int) -> None:
+        super().__init__(task, settings, seed)
+        # Spelt out, since the defaults of settings are in no job's hash.
+        keys = Transformer(
+            **asdict(settings), long_text="head", pooling="mean", head="linear", layers=None
+        )
+        self.embedder = _Embedder(Binary(""), keys, seed)
+
+    def _cosines(self, frame: pd.DataFrame) -> Predictions:
+        texts, (left, right) = distinct_texts(frame["text"], frame["text2"])
+        vectors = self.embedder.predict(Dataset(self.embedder.task, texts.to_frame("text")))
+        return (vectors[left] * vectors[right]).sum(axis=1, keepdims=True)
+
+    def fit(self, rows: Dataset, scratch: Path) -> None:
+        self.embedder.assemble(self.embedder.new_network(rows))
+        some = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:PAIRS])
+        cosines = self._cosines(some.frame)
+        centre, room = cosines.mean(axis=0), np.full((1, self.task.width), ROOM, np.float32)
+        design = Design([[csr_array(cosines - centre)]])
+        prior, slope, _ = regress(self.task.kind, design, some.targets, room, 50)
+        self.line = {"start": prior - centre * slope, "slope": slope}
+
+    def predict(self, rows: Dataset) -> Predictions:
+        chunks = (rows.frame[at : at + CHUNK] for at in range(0, len(rows), CHUNK))
+        cosines = np.concatenate([*map(self._cosines, chunks)])
+        return to_scores(self.task.kind, self.line["start"] + cosines * self.line["slope"])
+
+    def save(self, folder: Path) -> None:
+        self.embedder.save(folder)
+        write_arrays(folder / FILE, self.line)
+
+    def load(self, folder: Path) -> None:
+        self.embedder.load(folder)
+        self.line = read_arrays(folder / FILE)

@@ -1,0 +1,109 @@
+"""A teammate's out-of-fold and test scores, as a run like any other."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from foldwise.config.competition import Data
+from foldwise.config.imported import Imported
+from foldwise.core.dataset import Dataset, Index, Predictions
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_json, write_json
+from foldwise.core.paths import Paths
+from foldwise.data.formats.labels import class_columns, number_columns, probabilities
+from foldwise.data.prepared import Prepared
+from foldwise.data.readers.reading import read_table
+from foldwise.data.readers.table import Table, folded, is_unnamed, shown
+from foldwise.models.base import Model
+
+
+class ImportedModel(Model[Imported]):
+    """Ids alone cannot say whose rows these are: train, test and new rows may all count from 0.
+
+    So rows are first found among the competition's prepared rows, by id and text.
+    """
+
+    competition: str
+
+    def fit(self, rows: Dataset, scratch: Path) -> None:
+        self.competition = next(p.name for p in scratch.parents if (p / "prepared").is_dir())
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "imported.json", {"competition": self.competition})
+
+    def load(self, folder: Path) -> None:
+        self.competition = read_json(folder / "imported.json")["competition"]
+
+    def predict(self, rows: Dataset) -> Predictions:
+        prepared, settings = Prepared(Paths(self.competition).prepared), self.settings
+        files = {"train": settings.oof, "test": settings.test, "dev": settings.dev}
+        parts = prepared.parts if prepared.folder.is_dir() else []
+        for part in (part for part in parts if (part == "train") == ("fold" in rows.frame)):
+            known = prepared.rows(part)
+            if part == "train":
+                known = known.take(np.flatnonzero(known.frame["fold"] >= 0))
+            if (at := _positions(rows, known)).min() < 0:
+                continue
+            if (name := files[part]) is None:
+                raise FoldwiseError(
+                    f"{settings.test} has no dev scores: name their file under `dev`"
+                )
+            scores = self._read(Path(name), known.frame["id"], at)
+            guessed = part == "train" and len(at) >= 20 and not settings.columns
+            if guessed and np.array_equal(scores, known.targets[at]):
+                raise FoldwiseError(
+                    f"{name} holds the true labels: name its scores under `columns`"
+                )
+            return scores
+        raise FoldwiseError(
+            f"{settings.test} has scores for the test rows only: "
+            "to answer new rows, delete the imported run and run `dvc repro`"
+        )
+
+    def _read(self, path: Path, ids: pd.Series, wanted: Index) -> Predictions:
+        table = read_table(path, Data(task=self.task.kind), self.settings.columns)
+        named = [name for name in table.columns if not is_unnamed(name)]
+        name = table.named(self.settings.id or named[0])
+        if ids.is_unique:
+            at = pd.Index(table.ids(name)).get_indexer(ids.iloc[wanted])
+            if at.min() < 0:
+                missing = shown(ids.iloc[wanted[at.argmin()]])
+                raise FoldwiseError(f"{path} has no row for id {missing}: add it, or correct `id`")
+        elif table.stripped(name).tolist() == ids.tolist():
+            at = wanted
+        else:
+            raise FoldwiseError(f"{path}: ids repeat here, so list all {len(ids):,} rows in order")
+        columns = self._columns(table, [n for n in named if n != name and folded(n) != "fold"])
+        if self.task.kind == "regression":
+            return number_columns(table.take(at), columns).astype(np.float32)
+        scores = probabilities(table.take(at), columns)
+        if self.task.kind == "multiclass":
+            scores = (scores + 1e-12) / (scores + 1e-12).sum(axis=1, keepdims=True)
+        return scores.astype(np.float32)
+
+    def _columns(self, table: Table, others: list[str]) -> list[str]:
+        labels, width = self.task.labels[-self.task.width :], self.task.width
+        columns = list(self.settings.columns)
+        # Beside a prediction, a column with the target's name holds the truth.
+        if not columns and width == len(others) == 1:
+            columns = others
+        elif not columns and (width > 1 or self.task.kind == "binary"):
+            owners = class_columns(self.task.labels, others)
+            columns = [others[owners.index(label)] for label in labels if owners.count(label) == 1]
+        if len(columns) != width:
+            raise FoldwiseError(
+                f"{table.path}: which of {shown(', '.join(others))} hold the scores of "
+                f"{shown(', '.join(labels))}? List {width} under `columns`"
+            )
+        return columns
+
+
+def _positions(rows: Dataset, known: Dataset) -> Index:
+    """Where each row is among the known ones, or -1. Of equal rows, the first stands for all."""
+    own, theirs = (
+        pd.util.hash_pandas_object(each.frame[["id", *each.text_columns]], index=False).to_numpy()
+        for each in (rows, known)
+    )
+    distinct, first = np.unique(theirs, return_index=True)
+    return np.append(first, -1)[pd.Index(distinct).get_indexer(own)]

@@ -1,0 +1,146 @@
+"""Logistic or ridge regression on word and character n-grams, for rows or for tokens."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from foldwise.config.classic import Linear
+from foldwise.core.dataset import SIDE, Dataset, Predictions
+from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
+from foldwise.features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
+from foldwise.models.base import Model
+from foldwise.models.lbfgs import Design, regress
+from foldwise.models.margins import to_scores
+from foldwise.models.sparse import SparseDesign, SparseWeights, has_many_classes
+from foldwise.text.arrays import Floats, Keys, look_up
+from foldwise.text.tokens import PlacedTokens
+
+MAX_CONDITIONS = 8  # values of a side column under each of which tokens get their own weights
+SMOOTH = 0.3  # of naive Bayes' counts, in units of TF-IDF
+
+
+class LinearModel(Model[Linear]):
+    prior: Floats  # (width,) the margins of a line with no n-gram
+    conditions: list[str]
+    tables: dict[str, tuple[Keys, Floats]]  # per block: n-grams, and for each its idf and weights
+    sparse: dict[str, SparseWeights]  # with many classes, the weights are here instead
+
+    def fit(self, rows: Dataset, scratch: Path) -> None:
+        self.conditions = self._conditions(rows)
+        tokens = self._tokens(rows)
+        y = tokens.from_characters(rows.targets) if tokens else rows.targets
+        min_count = self.settings.min_count or 1 + round(math.log10(max(len(y) / 30_000, 1)))
+        kept, chains = {}, []
+        for name, block in self._blocks(rows, tokens):
+            idf = block.idf(1 if name == "constant" else min_count)
+            kept[name] = block.keys[idf > 0], idf[idf > 0]
+            chains.append(block.factors(idf))
+        design = SparseDesign(chains, y) if has_many_classes(self.task) else Design(chains)
+        scale = self._scale(design, y)
+        for name, part in zip(kept, design.split(scale), strict=True):
+            part *= _emphasis(name)
+        self.prior, weights, history = regress(
+            self.task.kind, design, y, scale, self.settings.steps
+        )
+        self.tables, self.sparse = {}, {}
+        for number, (name, part) in enumerate(zip(kept, design.split(weights), strict=True)):
+            keys, idf = kept[name]
+            if isinstance(design, SparseDesign):
+                self.tables[name] = keys, idf[:, None]
+                self.sparse[name] = design.blocks[number].matrix(part)
+            else:
+                self.tables[name] = keys, np.column_stack([idf, part])
+        self.notes["history"] = [{"step": i, "loss": v} for i, v in enumerate(history)]
+
+    def predict(self, rows: Dataset) -> Predictions:
+        tokens = self._tokens(rows)
+        margins = self.prior
+        for name, block in self._blocks(rows, tokens):
+            table = look_up(*self.tables[name], block.keys)
+            idf, weights = table[:, 0], table[:, 1:]
+            *outer, last = block.factors(idf)
+            if self.sparse:
+                part = self.sparse[name].product(last, self.tables[name][0], block.keys[idf > 0])
+            else:
+                part = last @ weights[idf > 0]
+            for factor in reversed(outer):
+                part = factor @ part
+            margins = margins + part
+        scores = to_scores(self.task.kind, margins)
+        return tokens.to_characters(scores) if tokens else scores
+
+    def save(self, folder: Path) -> None:
+        arrays: dict[str, np.ndarray] = {"prior": self.prior}
+        for number, (keys, table) in enumerate(self.tables.values()):
+            arrays |= {f"keys{number}": keys, f"table{number}": table}
+        for name, weights in self.sparse.items():
+            arrays |= weights.arrays(name)
+        write_arrays(folder / "linear.safetensors", arrays)
+        about = {"blocks": list(self.tables), "conditions": self.conditions}
+        write_json(folder / "linear.json", about)
+
+    def load(self, folder: Path) -> None:
+        about = read_json(folder / "linear.json")
+        arrays = read_arrays(folder / "linear.safetensors")
+        self.prior, self.conditions = arrays["prior"], about["conditions"]
+        self.tables = {
+            name: (arrays[f"keys{number}"], arrays[f"table{number}"])
+            for number, name in enumerate(about["blocks"])
+        }
+        stored = (name for name in self.tables if f"{name} dense" in arrays)
+        self.sparse = {name: SparseWeights.read(arrays, name) for name in stored}
+
+    def _tokens(self, rows: Dataset) -> PlacedTokens | None:
+        return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
+
+    def _conditions(self, rows: Dataset) -> list[str]:
+        """As many of the other columns as cut the rows into no more than a few kinds."""
+        chosen: list[str] = []
+        if self.task.per_character:
+            for column in rows.text_columns[1:] + rows.side_columns:
+                kinds = len(rows.frame[[*chosen, column]].drop_duplicates())
+                if kinds <= MAX_CONDITIONS:
+                    chosen.append(column)
+        return chosen
+
+    def _blocks(self, rows: Dataset, tokens: PlacedTokens | None) -> Blocks:
+        frame, words, characters = rows.frame, self.settings.words, self.settings.characters
+        row_of = np.repeat(np.arange(len(rows)), tokens.sizes if tokens else 1)
+        constant = Block.of(np.zeros(1, np.uint64), np.ones(1, np.int64))
+        yield "constant", constant.for_lines(np.zeros_like(row_of))
+        if tokens:
+            yield from token_blocks(tokens, words, characters, frame[self.conditions])
+        elif self.task.is_pair:
+            yield from pair_blocks(frame["text"], frame["text2"])
+        for column in rows.text_columns[1 if tokens else 0 :] + rows.side_columns:
+            longest = (words, characters) if column in rows.text_columns else (1, 0)
+            for name, block in text_blocks(frame[column], *longest):
+                yield f"{column} {name}", block.for_lines(row_of)
+
+    def _scale(self, design: Design | SparseDesign, y: Floats) -> Floats:
+        """The prior's standard deviation for each weight.
+
+        As in Wang and Manning's NBSVM, n-grams that lean to one class are penalised less.
+        """
+        inside = design.transposed_times(y)
+        room = np.ones_like(inside)
+        if self.task.kind != "regression" and self.settings.bayes:
+            outside = design.transposed_times(1 - y)
+            share = (y.sum(axis=0, dtype=np.float64) + 0.5) / (len(y) + 1)
+            if isinstance(design, SparseDesign):
+                share = share[design.columns]
+            lean = np.log((inside + SMOOTH * share) / (outside + SMOOTH * (1 - share)))
+            lean = np.abs(lean - np.log(share / (1 - share))).astype(np.float32)
+            room += self.settings.bayes * (lean - 1)
+        return room * np.float32(np.sqrt(self.settings.strength))
+
+
+def _emphasis(block: str) -> float:
+    """How much room a block's weights get. In a bag, character n-grams carry over best."""
+    if block.startswith(SIDE):
+        return 0.4
+    column, _, grams = block.partition(" ")
+    if column not in ("text", "text2"):
+        return 1.0
+    return {"words": 0.5, "characters": 1.25}.get(grams, 0.7)

@@ -1,0 +1,101 @@
+"""A pretrained encoder with a head, over padded, unpadded or packed batches."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from foldwise.config.neural import Transformer
+from foldwise.core.task import Task
+from foldwise.nn import modernbert, unpadded
+from foldwise.nn.batches import Batch
+from foldwise.nn.device import Device
+
+# These number positions from just after the padding id, also in packed lines.
+_OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
+# These take a mask of token pairs and position ids. DeBERTa, XLNet and MPNet do not.
+_PACKING = ("bert", "albert", "distilbert", "electra", "modernbert", *_OFFSET_POSITIONS[:3])
+HEAD_SIZE = 256
+
+
+class Encoder(nn.Module):
+    def __init__(self, body: Any, task: Task, settings: Transformer) -> None:
+        super().__init__()
+        self.body, self.task, self.settings = body, task, settings
+        config = body.config
+        self.first_position = (
+            config.pad_token_id + 1 if config.model_type in _OFFSET_POSITIONS else 0
+        )
+        self.can_pack = config.model_type in _PACKING
+        # ModernBERT's sliding windows need a mask, which an unpadded line does without.
+        self.unpadded = (
+            settings.packing == "auto"
+            and not Device.choose(settings.precision).gpu
+            and self.can_pack
+            and config.model_type != "modernbert"
+        )
+        if self.unpadded:
+            unpadded.adapt(body)
+        if config.model_type == "modernbert":
+            modernbert.adapt(body)
+        self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
+        if not settings.train_embeddings:
+            body.get_input_embeddings().requires_grad_(False)
+        size = config.hidden_size
+        self.dropout = nn.Dropout(settings.dropout)
+        self.convolution = (
+            nn.Conv1d(size, HEAD_SIZE, 3, padding=1) if settings.head == "cnn" else None
+        )
+        hidden = [nn.Linear(size, HEAD_SIZE), nn.ReLU()] if settings.head == "hidden" else []
+        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, task.width)
+        nn.init.zeros_(last.bias)
+        self.head = nn.Sequential(*hidden, last)
+
+    @property
+    def limit(self) -> int:
+        """Tokens in a row: `max_length`, or as many as the encoder has positions for."""
+        positions = getattr(self.body.config, "max_position_embeddings", 0) - self.first_position
+        return min(
+            self.settings.max_length, positions if positions > 0 else self.settings.max_length
+        )
+
+    def train(self, mode: bool = True) -> "Encoder":
+        super().train(mode)
+        self.body.train(mode and self.settings.encoder_dropout)
+        return self
+
+    def _tokens(self, batch: Batch) -> Tensor:
+        """(examples, tokens, hidden): padded, whichever way they went through the encoder."""
+        inputs: dict[str, Any] = {"input_ids": batch["ids"]}
+        if self.typed:
+            inputs["token_type_ids"] = batch["types"]
+        if self.unpadded:
+            return unpadded.read(self.body, inputs, batch["mask"], self.first_position)
+        if "place" not in batch:
+            return self.body(**inputs, attention_mask=batch["mask"].long())[0]
+        owner, positions = batch["owner"], batch["positions"]
+        mask: Any = (owner[:, :, None] == owner[:, None, :])[:, None]
+        if self.body.config.model_type == "modernbert":
+            mask = modernbert.masks(self.body, mask, positions)
+        lines = self.body(
+            **inputs, attention_mask=mask, position_ids=positions + self.first_position
+        )
+        place = batch["place"]
+        return lines[0].flatten(0, 1).index_select(0, place.flatten()).unflatten(0, place.shape)
+
+    def forward(self, batch: Batch) -> Tensor:
+        mask = batch["mask"][..., None]
+        tokens, pooling = self._tokens(batch).masked_fill(~mask, 0), self.settings.pooling
+        if self.convolution is not None:
+            tokens, pooling = self.convolution(tokens.transpose(1, 2)).transpose(1, 2).relu(), "max"
+        if self.task.per_character:
+            pooled = tokens
+        elif pooling == "mean":
+            pooled = tokens.sum(1) / mask.sum(1)
+        elif pooling == "max":
+            pooled = tokens.masked_fill(~mask, -torch.inf).amax(1)
+        else:
+            at = batch["cls"].view(-1, 1, 1).expand(-1, 1, tokens.shape[2])
+            pooled = tokens.gather(1, at)[:, 0]
+        with torch.autocast(pooled.device.type, enabled=False):  # bf16 logits would often tie
+            return self.head(self.dropout(pooled.float()))

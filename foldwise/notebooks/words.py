@@ -1,0 +1,56 @@
+"""What the recurrent models' notebooks show besides `foldwise.notebooks.training`."""
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from foldwise.core.files import read_arrays, read_json
+from foldwise.data.prepared import Prepared
+from foldwise.jobs.job import Job
+from foldwise.nn.word_examples import WordExamples
+from foldwise.notebooks.training import finished
+
+
+def coverage(jobs: list[Job]) -> pd.DataFrame | None:
+    """The shares of distinct words and of running text that have a vector, in the first fold."""
+    if not jobs or not jobs[0].run.settings.vectors:
+        return None
+    run, rows = jobs[0].run, Prepared(jobs[0].paths.prepared).rows("train")
+    stages = {"as typed": rows.take(rows.trained_in(jobs[0].fold))}
+    if run.clean:
+        from foldwise.jobs.cleaning import RowCleaner
+
+        stages["cleaned"] = RowCleaner.fit(run, stages["as typed"]).apply(stages["as typed"])
+    shares = {k: WordExamples(v, run.settings, "apart").coverage() for k, v in stages.items()}
+    return pd.DataFrame(shares).T
+
+
+def attention(jobs: list[Job]) -> object:
+    """A few training texts, each word shaded by its weight."""
+    from IPython.display import HTML
+
+    paragraphs, jobs = [], finished(jobs)
+    for shown in read_json(jobs[0].about_file)["notes"].get("attention", []) if jobs else []:
+        top = max(shown["weights"])
+        words = (
+            f'<span style="background:rgba(255,160,0,{weight / top:.2f})">{escape(token)}</span>'
+            for token, weight in zip(shown["tokens"], shown["weights"], strict=True)
+        )
+        # Dollar signs in their own elements, or Jupyter would typeset what lies between two.
+        title = escape(shown["text"]).replace("$", "<span>$</span>")
+        paragraphs.append(f"<p><b>{title}</b><br>{' '.join(words)}</p>")
+    return HTML("".join(paragraphs))
+
+
+def confusion(jobs: list[Job]) -> pd.DataFrame | None:
+    """The first job's validation rows by true and likeliest class, before any tuned decision."""
+    if not (jobs := finished(jobs)):
+        return None
+    rows = Prepared(jobs[0].paths.prepared).rows("train")
+    if rows.task.kind not in ("binary", "multiclass"):
+        return None
+    scores, labels = read_arrays(jobs[0].scores_file)["train"], np.array(rows.task.labels)
+    said = scores.argmax(axis=1) if rows.task.width > 1 else (scores[:, 0] > 0.5).astype(int)
+    true = rows.classes[rows.validated_in(jobs[0].fold)]
+    return pd.crosstab(labels[true], labels[said], rownames=["true"], colnames=["predicted"])

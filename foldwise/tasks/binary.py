@@ -1,0 +1,14 @@
+"""One of two classes for each row. The one output is the probability of the positive class."""
+
+from foldwise.core.links import SIGMOID
+from foldwise.core.task import Task
+
+
+class Binary(Task):
+    kind = "binary"
+    link = SIGMOID
+    has_classes = True
+
+    @property
+    def width(self) -> int:
+        return 1

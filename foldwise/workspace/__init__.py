@@ -1,0 +1,1 @@
+"""Making a workspace, and bringing one up to this release."""

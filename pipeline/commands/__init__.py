@@ -1,1 +1,0 @@
-"""One module per `foldwise` command, each with a `run(args)`."""
