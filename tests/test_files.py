@@ -12,8 +12,8 @@ from foldwise.cli import commands as cli
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.layouts import layout_of
-from foldwise.data.readers import reading
-from foldwise.data.readers.reading import read_table
+from foldwise.data.readers import dispatch
+from foldwise.data.readers.dispatch import read_table
 from tests import workspaces
 from tests.tables import add, as_csv, enter, prepared, read, refusal, sentence, table, write
 
@@ -68,7 +68,7 @@ def test_carriage_returns_may_end_all_rows(end):
 
 
 def test_a_repeated_header_is_skipped_with_a_note(capsys, monkeypatch):
-    monkeypatch.setattr(reading, "CHUNK", 7)
+    monkeypatch.setattr(dispatch, "CHUNK", 7)
     halves = [as_csv([HEADER, *labelled(range(i, i + 20))]) for i in (0, 20)]
     write("in/train.csv", "\ufeff".join(halves))
     write("in/test.csv", [HEADER[:2], ["t", sentence(99)]])

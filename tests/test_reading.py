@@ -14,8 +14,8 @@ from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
 from foldwise.data.layouts import layout_of
-from foldwise.data.readers import reading
-from foldwise.data.readers.reading import read_table
+from foldwise.data.readers import dispatch
+from foldwise.data.readers.dispatch import read_table
 from tests.tables import add, as_csv, enter, fnc, prepared, propaganda, read, sentence, table, write
 
 
@@ -183,7 +183,7 @@ def test_new_rows_come_in_chunks_and_need_no_source(monkeypatch):
     table()
     layout = layout_of(add("--metric", "f1"))
     Path("data").rename("gone")
-    monkeypatch.setattr(reading, "CHUNK", 3)
+    monkeypatch.setattr(dispatch, "CHUNK", 3)
     assert [len(rows) for rows in layout.read_new(Path("in/test.csv"))] == [3, 3, 1]
     write("new.csv", [*read("in/test.csv"), ["r40", "again"]])
     with pytest.raises(FoldwiseError, match="row 9: id is 'r40', a duplicate"):

@@ -15,7 +15,7 @@ from foldwise.core.progress import duration
 from foldwise.data import folds, memory
 from foldwise.data.detect.recognise import recognise
 from foldwise.data.layouts import layout_of
-from foldwise.data.readers.reading import shards_of
+from foldwise.data.readers.dispatch import shards_of
 from foldwise.metrics.builtin import METRICS, metric_named
 from foldwise.params.editor import Editor
 

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.config.competition import Competition
 from foldwise.core.dataset import Dataset
 from foldwise.data.folds import Split
-from foldwise.data.layouts.tabular import TableLayout
+from foldwise.data.layouts.table import TableLayout
 from foldwise.data.readers.table import shown
 
 GROUPS = {"fnc-1": "stories", "propaganda": "articles"}

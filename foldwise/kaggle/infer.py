@@ -14,7 +14,7 @@ from foldwise.core.files import read_json, replacing
 from foldwise.core.progress import duration
 from foldwise.data.layouts import layout_of
 from foldwise.data.layouts.base import Layout
-from foldwise.data.layouts.tabular import TableLayout
+from foldwise.data.layouts.table import TableLayout
 from foldwise.ensemble.predictor import Predictor
 from foldwise.kaggle.mounted import Mounted
 from foldwise.models.stored import rebuild, run_from_json

@@ -13,7 +13,7 @@ from foldwise.core.files import read_json, write_json
 from foldwise.core.paths import Paths
 from foldwise.data.formats.labels import class_columns, number_columns, probabilities
 from foldwise.data.prepared import Prepared
-from foldwise.data.readers.reading import read_table
+from foldwise.data.readers.dispatch import read_table
 from foldwise.data.readers.table import Table, folded, is_unnamed, shown
 from foldwise.models.base import Model
 

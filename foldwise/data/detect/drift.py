@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise.data.detect.guess_columns import SURE, Look, quantities
+from foldwise.data.detect.columns import SURE, Look, quantities
 from foldwise.data.readers.table import shown
 
 CELLS = 50_000  # of each file, for comparing quantities

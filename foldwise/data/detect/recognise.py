@@ -6,13 +6,13 @@ from pathlib import Path
 
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect.find_files import Files
-from foldwise.data.detect.guess_roles import Keys
-from foldwise.data.detect.guess_table import TableGuess
+from foldwise.data.detect.file_roles import Files
+from foldwise.data.detect.roles import Keys
+from foldwise.data.detect.table_keys import TableGuess
 from foldwise.data.layouts import fnc, propaganda
+from foldwise.data.readers.dispatch import FORMS, read_table
 from foldwise.data.readers.nested import holds_objects
 from foldwise.data.readers.opening import is_named, stem_and_form
-from foldwise.data.readers.reading import FORMS, read_table
 from foldwise.data.readers.sources import files_in
 from foldwise.data.readers.table import Table, shown
 from foldwise.metrics.builtin import metric_named

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from foldwise.core.dataset import Index
-from foldwise.data.detect.guess_columns import Look, quantities
+from foldwise.data.detect.columns import Look, quantities
 from foldwise.data.groups import text_codes
 from foldwise.data.readers.table import Table
 from foldwise.metrics.gains import beyond_noise

@@ -4,7 +4,7 @@ from foldwise.config.competition import Competition
 from foldwise.data.layouts.base import Layout
 from foldwise.data.layouts.fnc import FncLayout
 from foldwise.data.layouts.propaganda import PropagandaLayout
-from foldwise.data.layouts.tabular import TableLayout
+from foldwise.data.layouts.table import TableLayout
 
 LAYOUTS: dict[str, type[Layout]] = {
     "table": TableLayout,

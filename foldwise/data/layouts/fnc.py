@@ -11,8 +11,8 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.data import groups
 from foldwise.data.formats import labels
 from foldwise.data.layouts.base import Layout
+from foldwise.data.readers.dispatch import FORMS, chunks, read_table
 from foldwise.data.readers.opening import is_litter, stem_and_form
-from foldwise.data.readers.reading import FORMS, chunks, read_table
 from foldwise.data.readers.table import Table, flags, shown, strings
 from foldwise.data.readers.writing import write_table
 

@@ -13,8 +13,8 @@ from typing import IO
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
+from foldwise.data.readers.dispatch import FORMS
 from foldwise.data.readers.opening import DAMAGE, is_litter, require_content, stem_and_form
-from foldwise.data.readers.reading import FORMS
 from foldwise.data.readers.table import shown
 
 ARCHIVES = (".zip", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz")

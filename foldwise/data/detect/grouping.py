@@ -3,10 +3,9 @@
 import numpy as np
 
 from foldwise.config.competition import Validation
-from foldwise.data.detect import guess_columns as columns
-from foldwise.data.detect import trial_choices
-from foldwise.data.detect.guess_roles import Keys
-from foldwise.data.detect.guess_side import Sides
+from foldwise.data.detect import columns, trial_choices
+from foldwise.data.detect.roles import Keys
+from foldwise.data.detect.side_columns import Sides
 from foldwise.data.detect.trial import Trial
 from foldwise.data.groups import value_codes
 from foldwise.data.readers.table import shown

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
-from foldwise.data.detect.guess_columns import spread
+from foldwise.data.detect.columns import spread
 from foldwise.data.formats import labels, spans
 from foldwise.data.readers.table import (
     Table,

@@ -2,12 +2,11 @@
 
 from functools import cached_property
 
-from foldwise.data.detect import guess_columns as columns
-from foldwise.data.detect import trial_choices
+from foldwise.data.detect import columns, trial_choices
+from foldwise.data.detect.columns import Look
 from foldwise.data.detect.drift import drift
 from foldwise.data.detect.dummy import is_dummy
-from foldwise.data.detect.guess_columns import Look
-from foldwise.data.detect.guess_text import Texts
+from foldwise.data.detect.text_columns import Texts
 from foldwise.data.readers.table import is_unnamed, shown
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect.guess_roles import Keys
+from foldwise.data.detect.roles import Keys
 from foldwise.data.readers import text_folders
+from foldwise.data.readers.dispatch import EXCEL, OTHER_WORKBOOKS, chunks, shards_of
 from foldwise.data.readers.opening import OPENERS, stem_and_form
-from foldwise.data.readers.reading import EXCEL, OTHER_WORKBOOKS, chunks, shards_of
 
 ANSWER_WORDS = {"labels", "label", "targets", "solution", "solutions", "answers", "y"}
 PARTS = {"train": "train|training", "test": "test|testing", "dev": "dev|val|valid|validation"}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect.guess_columns import first_number
-from foldwise.data.readers.reading import read_table
+from foldwise.data.detect.columns import first_number
+from foldwise.data.readers.dispatch import read_table
 from foldwise.data.readers.table import Table
 
 

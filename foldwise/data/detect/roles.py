@@ -11,16 +11,16 @@ import numpy as np
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
-from foldwise.data.detect import guess_columns as columns
-from foldwise.data.detect import guess_task as tasks
-from foldwise.data.detect.guess_columns import Look
-from foldwise.data.detect.guess_sample import headerless
+from foldwise.data.detect import columns
+from foldwise.data.detect import target_values as tasks
+from foldwise.data.detect.columns import Look
+from foldwise.data.detect.headerless import headerless
 from foldwise.data.formats import unlabelled
 from foldwise.data.formats.labels import class_columns, yes_or_no
 from foldwise.data.formats.nested_answers import START, with_first_answers
 from foldwise.data.formats.sample_cells import SampleCells
+from foldwise.data.readers.dispatch import read_table
 from foldwise.data.readers.header import TARGET_NAME
-from foldwise.data.readers.reading import read_table
 from foldwise.data.readers.table import Table, folded, is_unnamed, shown
 from foldwise.metrics.builtin import metric_named
 

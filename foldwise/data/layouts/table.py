@@ -13,8 +13,8 @@ from foldwise.core.dataset import SIDE, Answers, Dataset, Index
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.formats import labels, spans, unlabelled
 from foldwise.data.formats.sample_cells import SampleCells
-from foldwise.data.layouts.table_rows import TableRows, owners_of, positions_of
-from foldwise.data.readers.reading import chunks, new_rows_at, read_table
+from foldwise.data.layouts.table_source import TableRows, owners_of, positions_of
+from foldwise.data.readers.dispatch import chunks, new_rows_at, read_table
 from foldwise.data.readers.table import Table, folded, shown, strings
 from foldwise.data.readers.writing import write_table
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
-from foldwise.data.detect.guess_columns import spread
-from foldwise.data.detect.guess_task import numeric
+from foldwise.data.detect.columns import spread
+from foldwise.data.detect.target_values import numeric
 from foldwise.data.formats.label_lists import bracketed, flags_in, is_multi_hot, parse
 from foldwise.data.formats.labels import plain
 from foldwise.data.readers.table import Table, folded, shown, strings

@@ -5,11 +5,10 @@ from functools import cached_property
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect import guess_columns as columns
-from foldwise.data.detect import trial_choices
-from foldwise.data.detect.guess_columns import Look
-from foldwise.data.detect.guess_roles import Roles
-from foldwise.data.detect.guess_task import offset_columns
+from foldwise.data.detect import columns, trial_choices
+from foldwise.data.detect.columns import Look
+from foldwise.data.detect.roles import Roles
+from foldwise.data.detect.target_values import offset_columns
 from foldwise.data.detect.trial import Trial
 from foldwise.data.readers.table import shown
 from foldwise.metrics.builtin import metric_named

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect import guess_columns as columns
-from foldwise.data.detect import guess_lists, guess_notes
-from foldwise.data.detect import guess_task as tasks
-from foldwise.data.detect.guess_columns import Look
-from foldwise.data.detect.guess_roles import Keys
-from foldwise.data.detect.guess_target import Targets
+from foldwise.data.detect import columns, listed_labels, notes
+from foldwise.data.detect import target_values as tasks
+from foldwise.data.detect.columns import Look
 from foldwise.data.detect.language import is_english
+from foldwise.data.detect.roles import Keys
+from foldwise.data.detect.task_kind import Targets
 from foldwise.data.formats import spans
 from foldwise.data.formats.label_lists import is_multi_hot
 from foldwise.data.formats.labels import class_columns, class_numbers, plain
@@ -60,7 +59,7 @@ class TableGuess(Targets):
     def _listed(self, form: str) -> Keys:
         """`labels` of a column of lists: those that it has, or the sample's columns."""
         asked = self.asked
-        found = self.given.get("labels") or guess_lists.labels_in(
+        found = self.given.get("labels") or listed_labels.labels_in(
             self.labelled, self.target[0], form
         )
         if len(asked) > 1 and is_multi_hot(form) and "labels" not in self.given:
@@ -70,7 +69,7 @@ class TableGuess(Targets):
                 label or c for label, c in zip(class_columns(found, asked), asked, strict=True)
             ]
         elif self.sample and "label_list" not in self.given:
-            form = guess_lists.as_submitted(self.sample, asked[0], found, form)
+            form = listed_labels.as_submitted(self.sample, asked[0], found, form)
         return {"label_list": form, "labels": found}
 
     def _submit(self) -> str | None:
@@ -113,13 +112,13 @@ class TableGuess(Targets):
     def _notes(self, data: Keys) -> Iterator[str]:
         name, cells = self.target[0], self.sample_cells
         if data["id"] and data.get("offsets") != "rows":
-            yield from guess_notes.repeated_ids(self.train, data["id"])
+            yield from notes.repeated_ids(self.train, data["id"])
         if self.one_column_of_classes:
             known = [*data["labels"], *self.given.get("unlabelled", ())]
             for table in filter(None, (self.dev, self.test)):
-                yield from guess_notes.unseen_classes(table, name, known)
+                yield from notes.unseen_classes(table, name, known)
             if cells and len(self.asked) == 1 and self._cells_hold(data["submit"]) == "label":
-                yield from guess_notes.placeholders(cells, data["labels"])
+                yield from notes.placeholders(cells, data["labels"])
         if self.kind == "spans" and any(map(spans.types, columns.spread(self.labelled[name]))):
             yield "the spans have types, which are not modelled: spans are found without them"
         exact = self.metric and self.metric.wants == "score" and "submit" not in self.given

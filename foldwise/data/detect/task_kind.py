@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.detect import guess_lists, guess_notes
-from foldwise.data.detect import guess_task as tasks
-from foldwise.data.detect.guess_inputs import Inputs
+from foldwise.data.detect import listed_labels, notes
+from foldwise.data.detect import target_values as tasks
+from foldwise.data.detect.grouping import Inputs
 from foldwise.data.readers.table import folded, shown
 from foldwise.metrics.builtin import METRICS, metric_named
 from foldwise.metrics.definition import Metric
@@ -54,14 +54,14 @@ class Targets(Inputs):
         told = self.given.get("task") == "multilabel"
         suits = not self.metric or "multilabel" in self.metric.tasks
         flags = told or (suits and "task" not in self.given)
-        if flags and (form := guess_lists.multi_hot_form(self.labelled, self.target[0])):
+        if flags and (form := listed_labels.multi_hot_form(self.labelled, self.target[0])):
             return form
         # Lists of numbers also pass for numbers or offsets, which a metric of labels rules out.
         labelling = self.metric and "multilabel" in self.metric.tasks
         kinds = ("multiclass", "regression", "spans") if labelling else ("multiclass",)
         if not told and (self.given.keys() & {"task", "labels"} or self._plain_kind not in kinds):
             return None
-        return guess_lists.form_of(self.labelled, self.target[0], self.inputs, told)
+        return listed_labels.form_of(self.labelled, self.target[0], self.inputs, told)
 
     @cached_property
     def kind(self) -> str:
@@ -92,10 +92,10 @@ class Targets(Inputs):
     def _ask_about_marks(self) -> None:
         if self.one_column_of_classes:
             if "labels" not in self.given:
-                self.notes += guess_notes.marks(self.labelled, self.target[0])
+                self.notes += notes.marks(self.labelled, self.target[0])
         elif self.kind not in ("spans", "substring") and not self.label_list:
             flags = self.kind != "regression" and not self.soft
-            guess_notes.marks_among_numbers(self.labelled, self.target, flags)
+            notes.marks_among_numbers(self.labelled, self.target, flags)
 
     def _metric_name(self) -> str:
         table, name = self.labelled, self.target[0]

@@ -13,7 +13,7 @@ from foldwise.data.formats import spans, unlabelled
 from foldwise.data.formats.answers import AnswerColumns
 from foldwise.data.formats.nested_answers import with_first_answers
 from foldwise.data.layouts.base import Layout
-from foldwise.data.readers.reading import read_table, shards_of
+from foldwise.data.readers.dispatch import read_table, shards_of
 from foldwise.data.readers.table import Table, composed, flags, folded, shown, strings, with_points
 
 
