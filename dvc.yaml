@@ -32,7 +32,7 @@ stages:
         - work/${key}/prepared
         - features
       outs:
-        - work/${key}/levels/L0: {persist: true}
+        - work/${key}/features: {persist: true}
 
   train:
     foreach: ${runs}
@@ -41,14 +41,14 @@ stages:
       deps:
         - work/.watched/train@${key}.json
         - work/${item.competition}/prepared
-        - work/${item.competition}/levels/L${item.below}
+        - work/${item.competition}/features
         - features
         - notebooks
         - pipeline/scoring/custom.py # a run may choose its epoch by the metric
       params:
-        - runs.${key}
+        - runs
       outs:
-        - work/${item.competition}/levels/L${item.level}/${key}: {persist: true}
+        - work/${item.competition}/runs/${key}: {persist: true}
 
   blend:
     foreach: ${competitions}
@@ -57,7 +57,7 @@ stages:
       deps:
         - work/.watched/blend@${key}.json
         - work/${key}/prepared
-        - work/${key}/levels
+        - work/${key}/runs
         - pipeline/scoring
       params:
         - runs
@@ -90,7 +90,7 @@ stages:
         - work/.watched/report@${key}.json
         - ${item.submission}
         - work/${key}/prepared
-        - work/${key}/levels
+        - work/${key}/runs
         - work/${key}/blend
         - pipeline/scoring
       params:

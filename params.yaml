@@ -53,21 +53,15 @@ runs:
   toy-questions-linear:
     competition: toy-questions
     model: linear
-    level: 1
-    below: 0
   toy-questions-gbm:
     competition: toy-questions
     model: gbm
-    level: 2
-    below: 1
     inputs: [toy-questions-linear]
     trees: 100
     random_splits: true
   toy-questions-minilm:
     competition: toy-questions
     model: transformer
-    level: 1
-    below: 0
     encoder: sentence-transformers/all-MiniLM-L6-v2
     learning_rate: 0.0001
     epochs: 3
@@ -77,16 +71,12 @@ runs:
   toy-stance-gbm:
     competition: toy-stance
     model: gbm
-    level: 1
-    below: 0
     random_splits: true
     trees: 50
     learning_rate: 0.2
   toy-stance-stance:
     competition: toy-stance
     model: gbm
-    level: 2
-    below: 1
     random_splits: true
     trees: 100
     gate: [toy-stance-gbm]
@@ -95,8 +85,6 @@ runs:
   toy-stance-linear:
     competition: toy-stance
     model: linear
-    level: 2
-    below: 1
     strength: 0.1
     bayes: 0.0
     characters: 0
@@ -106,8 +94,6 @@ runs:
   toy-stance-minilm:
     competition: toy-stance
     model: transformer
-    level: 2
-    below: 1
     encoder: sentence-transformers/all-MiniLM-L6-v2
     learning_rate: 0.0001
     epochs: 3
@@ -121,15 +107,11 @@ runs:
   toy-spans-linear:
     competition: toy-spans
     model: linear
-    level: 1
-    below: 0
     strength: 0.05
     steps: 20
   toy-spans-gbm:
     competition: toy-spans
     model: gbm
-    level: 2
-    below: 1
     inputs: [toy-spans-linear]
     trees: 40
     learning_rate: 0.1
@@ -137,8 +119,6 @@ runs:
   toy-spans-minilm:
     competition: toy-spans
     model: transformer
-    level: 1
-    below: 0
     encoder: sentence-transformers/all-MiniLM-L6-v2
     learning_rate: 0.0001
     epochs: 3

@@ -24,7 +24,7 @@ def stage(which, name=NAME):
 
 def edit(run, **keys):
     document = YAML().load(params.FILE)
-    document["runs"].setdefault(run, {"competition": NAME, "level": 1, "below": 0}).update(keys)
+    document["runs"].setdefault(run, {"competition": NAME}).update(keys)
     YAML().dump(document, params.FILE)
 
 
@@ -92,5 +92,5 @@ def forget(run, **keys):
     jobs = jobs_of(run)
     for job in jobs:
         shutil.rmtree(job.folder)
-    shutil.rmtree(jobs[0].paths.level(jobs[0].run.level) / run)
+    shutil.rmtree(jobs[0].paths.runs / run)
     return jobs

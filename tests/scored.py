@@ -81,7 +81,7 @@ def lay_out(
     test = replace(test, frame=test.frame.drop(columns=["group", "fold", "excluded_fold"]))
     PATHS.prepared.mkdir(parents=True, exist_ok=True)
     Prepared(PATHS.prepared).save({"train": train, "test": test}, [0, 1, 2], list(scored))
-    runs = {name: Run(competition="toy", model="linear", level=1, below=0) for name in scores}
+    runs = {name: Run(competition="toy", model="linear") for name in scores}
     for name, run in runs.items():
         folder = RunResult.of(name, run).folder
         parts = {"train": scores[name], "test": test_scores[name]}

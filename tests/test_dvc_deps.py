@@ -74,8 +74,6 @@ def test_every_file_that_a_stage_reads_is_a_dependency(tmp_path):
         declared.append(folder / "work/q/jobs")  # a job's hash covers what it was made from
         if folder / "work/q/prepared" in declared:  # which holds a digest of the whole source
             declared.append(folder / "data/q")
-        if folder / "work/q/levels/L1" in declared:  # whose manifests hold digests of level 0
-            declared.append(folder / "work/q/levels/L0")
         files = [(folder / file).resolve() for file in reads[name] if not file.startswith(EXEMPT)]
         unseen = [file for file in files if not any(map(file.is_relative_to, declared))]
         assert not unseen, name
@@ -98,7 +96,7 @@ def test_dvc_follows_a_helper_a_checkout_and_damage(tmp_path):
     assert submission.read_bytes() == first
 
     # Each is one file with its copy in DVC's cache, and stays read-only.
-    models = sorted(folder.glob("work/q/levels/L1/q-gbm/jobs/*/model/*.txt"))
+    models = sorted(folder.glob("work/q/runs/q-gbm/jobs/*/model/*.txt"))
     whole = {
         file: file.read_bytes() for file in (models[0], folder / "work/q/prepared/test.parquet")
     }

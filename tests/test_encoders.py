@@ -122,8 +122,6 @@ def test_an_epoch_is_chosen_behind_a_gate(name, tmp_path, monkeypatch):
     run = Run(
         competition="c",
         model="transformer",
-        level=2,
-        below=1,
         settings=settings,
         gate=("trees",),
         gate_label="unrelated",

@@ -13,7 +13,7 @@ import pytest
 from tests.tiny import SAMPLES, tiny_encoder
 from tests.workspaces import ENVIRONMENT, add, editing_params, foldwise, shell, tiny_run
 
-SCORES = "work/q/levels/L1/q-net/scores.safetensors"
+SCORES = "work/q/runs/q-net/scores.safetensors"
 
 
 @pytest.fixture(scope="module")

@@ -165,18 +165,6 @@ def test_predict_refuses_results_of_different_ages(capsys):
     assert "labels changed since training" in capsys.readouterr().err
 
 
-def test_gc_keeps_the_jobs_of_a_run_that_moved_up_a_level():
-    add(SAMPLES / "toy-questions", "q")
-    repro("q")
-    jobs = sorted(Path("work/q/jobs").iterdir())
-    with editing_params() as document:
-        document["runs"]["q-first"] = dict(document["runs"]["q-linear"], strength=2)
-        document["runs"]["q-linear"] |= {"level": 2, "below": 1}
-        document["runs"]["q-gbm"] |= {"level": 3, "below": 2}
-    foldwise("gc")
-    assert sorted(Path("work/q/jobs").iterdir()) == jobs
-
-
 def test_a_tagger_behind_sentence_classifiers():
     encoder = tiny_encoder(Path("encoder"))
     runs = {
@@ -198,7 +186,7 @@ def test_a_tagger_behind_sentence_classifiers():
     assert Path("out.tsv").read_bytes() == Path("submissions/p.tsv").read_bytes()
 
 
-RUN = Run(competition="c", model="linear", level=2, below=1, gate=("a",))
+RUN = Run(competition="c", model="linear", gate=("a",))
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_the_round_trip_gives_the_local_scores_and_submission(site, workspace, l
 
 
 def test_a_stacked_run_without_a_notebook_trains_there_too(site, workspace, local):
-    edit("stack", model="gbm", inputs=[RUN], level=2, below=1)
+    edit("stack", model="gbm", inputs=[RUN])
     [job, *_] = jobs_of("stack")
     train([job])
     expected = read_arrays(job.scores_file)["test"]

@@ -71,7 +71,7 @@ def test_export_needs_no_account_and_holds_no_rows(site, workspace, monkeypatch)
     for bundle in Path("submissions/toy-kernel/input").iterdir():
         shutil.unpack_archive(bundle, "unpacked", "zip")
     kept = Path("unpacked/work/toy")
-    assert {path.name for path in kept.iterdir()} == {"blend", "levels"}
+    assert {path.name for path in kept.iterdir()} == {"blend", "features", "runs"}
     assert [path.name for path in (kept / "blend").iterdir()] == ["blend.json"]
     assert not [path for path in kept.rglob("*") if path.stem in ("train", "test", "scores")]
     assert len(list(kept.rglob("tokenizer.json"))) == 3

@@ -61,7 +61,7 @@ def test_the_kernel_gives_the_local_bytes_on_a_larger_hidden_test_set(site):
     vectors = [f"{DATA}/embeddings.zip::small/small.txt"]
     edit("words", **WORDS, vectors=vectors, clean=["lower"], runner="kaggle")
     edit("bert", model="transformer", encoder=tiny_encoder(DATA / "bert"), epochs=1, max_length=32)
-    edit("stack", model="gbm", inputs=["words"], level=2, below=1)
+    edit("stack", model="gbm", inputs=["words"])
     weigh_all()
     assert main(EXPORT) == 0
     assert not site.calls

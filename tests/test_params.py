@@ -15,7 +15,7 @@ from foldwise.params.reference import reference
 from tests.tiny import ROOT
 
 COMPETITION = {"source": "d", "submission": "s", "metric": "f1", "data": {"task": "binary"}}
-RUN = {"competition": "c", "model": "linear", "level": 1, "below": 0}
+RUN = {"competition": "c", "model": "linear"}
 
 
 @pytest.mark.parametrize(
@@ -28,10 +28,9 @@ RUN = {"competition": "c", "model": "linear", "level": 1, "below": 0}
         ({"seeds": [1, 1]}, "seeds must differ"),
         ({"model": "transformer"}, "runs.r.encoder: Field required"),
         ({"competition": "x"}, "no competition 'x'"),
-        ({"model": "gbm", "inputs": ["first"]}, "set `level: 2` and `below: 1`"),
-        ({"model": "gbm", "inputs": ["r"]}, "set `level: 2`"),
-        ({"level": 3, "below": 2}, "set `level: 1` and `below: 0`"),
-        ({"inputs": ["first"], "level": 2, "below": 1}, "linear takes no `inputs`"),
+        ({"model": "gbm", "inputs": ["r"]}, "runs.r: it feeds on itself (r -> r)"),
+        ({"level": 1, "below": 0}, "run `foldwise upgrade`"),
+        ({"inputs": ["first"]}, "linear takes no `inputs`"),
         ({"gate": ["frist"]}, "did you mean 'first'?"),
         ({"view": "sentences"}, "`view` is for span tasks"),
     ],

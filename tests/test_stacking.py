@@ -94,7 +94,7 @@ def test_trees_learn_soft_classes_and_not_their_likeliest(constant, tmp_path):
 
 def test_a_gate_passes_soft_rows_that_are_mostly_other_classes():
     y = np.array([[0.4, 0.3, 0.3], [0.5, 0.5, 0], [0.8, 0.1, 0.1], [1, 0, 0]])
-    run = Run(competition="c", model="gbm", level=2, below=1, gate=("g",), gate_label="a")
+    run = Run(competition="c", model="gbm", gate=("g",), gate_label="a")
     behind = gates.rows_behind(run, numbered(CLASSES, y, y))
     assert behind.y.tolist() == [[0.5, 0.5], [1, 0]]
 

@@ -116,7 +116,7 @@ def test_changed_model_code_is_refused(test_rows, monkeypatch, capsys):
 
 
 def as_the_first_release_left_it():
-    for file in [*Path("work").rglob("checksums.json"), Path("work/c/levels/L0/made-from.json")]:
+    for file in [*Path("work").rglob("checksums.json"), Path("work/c/features/made-from.json")]:
         file.unlink()
     data = params.load().competition("c").data
     for file in Path("work").rglob("made-from.json"):
@@ -264,7 +264,7 @@ def test_watch_sees_named_files_by_content_and_a_new_stacker():
     for name in ("encoder/config.json", "../vectors.txt"):
         Path(name).write_text("one")
     with editing_params() as document:
-        common = {"competition": "c", "level": 1, "below": 0}
+        common = {"competition": "c"}
         document["runs"]["net"] = {**common, "model": "transformer", "encoder": "encoder"}
         document["runs"]["rnn"] = {**common, "model": "birnn", "vectors": ["../vectors.txt"]}
     for name, stage in [("encoder/config.json", "train@net"), ("../vectors.txt", "train@rnn")]:

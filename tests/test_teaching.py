@@ -127,7 +127,7 @@ def test_a_stacker_on_a_student_under_one_fold_names_what_to_train(capsys):
     add(SAMPLES / "toy-questions", "q", "--only-fold", 0, runs=runs)
     repro("q", stages=())
     with editing_params() as document:
-        stacker = {"competition": "q", "model": "gbm", "level": 3, "below": 2, "inputs": ["q-b"]}
+        stacker = {"competition": "q", "model": "gbm", "inputs": ["q-b"]}
         document["runs"]["q-c"] = stacker
     for run, needed in (("q-c", "q-b has not"), ("q-b", "q-a has not")):
         assert cli.main(["stage", "train", run]) == 1

@@ -64,7 +64,7 @@ def _given(args: Namespace, folder: Path) -> tuple[Keys, Keys]:
 
 def _checked(name: str, entry: Keys) -> Competition:
     """The entry as params.yaml would give it. Its runs are not known yet, so one stands in."""
-    run = {"competition": name, "model": "gbm", "level": 1, "below": 0}
+    run = {"competition": name, "model": "gbm"}
     return params.parse({"competitions": {name: entry}, "runs": {name: run}}).competition(name)
 
 

@@ -53,8 +53,7 @@ def _unused(settings: params.Params, name: str) -> Iterator[Path]:
     kept = set()
     for result in RunResult.on_disk(name):
         run = result.folder.name
-        moved = run in finished and result != current[run]
-        if moved or (run not in runs and set(runs).issuperset(blended)):
+        if run not in runs and set(runs).issuperset(blended):
             yield result.folder
         else:
             kept |= {(job["hash"], job["scoring"]) for job in result.jobs}

@@ -1,6 +1,8 @@
 """The keys that every entry under `runs:` has. The rest of an entry belongs to its model."""
 
+from collections.abc import Mapping
 from dataclasses import MISSING, dataclass
+from graphlib import TopologicalSorter
 from typing import Any, Literal
 
 from foldwise.config.runners import Dask, Kaggle
@@ -13,8 +15,6 @@ CleaningStep = Literal["lower", "contractions", "special", "misspellings", "digi
 class Run:
     competition: str = key(MISSING, "The competition that the run belongs to.")
     model: str = key(MISSING, "The model's name.")
-    level: int = key(MISSING, "1, or one more than the highest run that it feeds on.", ge=1)
-    below: int = key(MISSING, "`level` minus 1. DVC cannot subtract.", ge=0)
     seeds: tuple[int, ...] = key(
         (0,), "One job per fold and seed; scores are averaged.", min_length=1
     )
@@ -53,3 +53,15 @@ class Run:
     @property
     def uses_features(self) -> bool:
         return bool(getattr(self.settings, "features", False))
+
+
+def parents_first(runs: Mapping[str, Run]) -> dict[str, Run]:
+    """The runs by their depth in the stack, then by name. The blend's weights depend on this order.
+
+    Raises `graphlib.CycleError` if runs feed on each other.
+    """
+    parents = {name: [p for p in run.parents if p in runs] for name, run in runs.items()}
+    depth: dict[str, int] = {}
+    for name in TopologicalSorter(parents).static_order():
+        depth[name] = 1 + max((depth[parent] for parent in parents[name]), default=0)
+    return {name: runs[name] for name in sorted(runs, key=lambda name: (depth[name], name))}

@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 
 from foldwise.core.errors import FoldwiseError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def damaged_file(path: Path | str, cause: object) -> FoldwiseError:

@@ -31,15 +31,16 @@ class Paths:
 
     @property
     def features(self) -> Path:
-        """Hand-crafted features are level 0: the first level of runs sits on them."""
-        return self.level(0)
+        return self.work / "features"
 
     @property
     def featurizer(self) -> Path:
         return self.features / "featurizer"
 
-    def level(self, level: int) -> Path:
-        return self.work / "levels" / f"L{level}"
+    @property
+    def runs(self) -> Path:
+        """A folder for each run, with its predictions and its fold models."""
+        return self.work / "runs"
 
     @property
     def jobs(self) -> Path:

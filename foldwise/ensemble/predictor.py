@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.config.run import Run
+from foldwise.config.run import Run, parents_first
 from foldwise.core.dataset import Answers, Dataset, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import Paths
@@ -15,11 +15,11 @@ from foldwise.jobs.results import RunResult
 
 
 def needed_runs(members: list[str], runs: dict[str, Run]) -> dict[str, Run]:
-    """The blend's members and all that they feed on, lower levels first."""
+    """The blend's members and all that they feed on, parents first."""
     if gone := [name for name in members if name not in runs]:
         raise FoldwiseError(f"the saved blend uses {gone[0]}, which is no run now: run `dvc repro`")
     needed = set(members)
-    ordered = sorted(runs.items(), key=lambda item: (item[1].level, item[0]))
+    ordered = list(parents_first(runs).items())
     for name, run in reversed(ordered):
         if name in needed:
             needed.update(run.feeds)

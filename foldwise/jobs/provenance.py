@@ -10,6 +10,7 @@ from foldwise.core import imports
 from foldwise.core.dataset import Features
 from foldwise.core.files import digest, digest_file, read_json, write_json
 from foldwise.core.paths import CUSTOM_FEATURES, ROOT
+from foldwise.core.workspace import relative
 
 FILE = "made-from.json"
 
@@ -20,9 +21,12 @@ def meaning(data: Data) -> str:
     return digest(data.task, data.text, data.side, data.english, outputs)
 
 
+def of(sources: Iterable[Path], **more: Any) -> dict[str, Any]:
+    return {"sources": {relative(source): digest_file(source) for source in sources}, **more}
+
+
 def record(folder: Path, sources: Iterable[Path], **more: Any) -> None:
-    hashes = {source.as_posix(): digest_file(source) for source in sources}
-    write_json(folder / FILE, {"sources": hashes, **more})
+    write_json(folder / FILE, of(sources, **more))
 
 
 def recorded(folder: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.config.run import Run
 from foldwise.core.dataset import Predictions
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.files import read_arrays, read_json
+from foldwise.core.files import digest, read_arrays, read_json
 from foldwise.core.paths import Paths
 from foldwise.models.stored import run_from_json
 
@@ -28,12 +28,12 @@ class RunResult:
 
     @classmethod
     def of(cls, name: str, run: Run) -> "RunResult":
-        return cls(Paths(run.competition).level(run.level) / name)
+        return cls(Paths(run.competition).runs / name)
 
     @classmethod
     def on_disk(cls, competition: str) -> list["RunResult"]:
-        """Also those of runs that params no longer has, or has at another level."""
-        folders = sorted(Paths(competition).level(1).parent.glob("*/[!.]*"))
+        """Also those of runs that params no longer has."""
+        folders = sorted(Paths(competition).runs.glob("[!.]*"))
         return [result for result in map(cls, folders) if result.manifest.exists()]
 
     @property
@@ -75,6 +75,10 @@ class RunResult:
     @cached_property
     def _about(self) -> dict[str, Any]:
         return read_json(self.manifest)
+
+    def was_gathered_with(self, about: dict[str, Any]) -> bool:
+        """Whether the manifest holds these entries."""
+        return digest(about) == digest({name: self._about.get(name) for name in about})
 
     @property
     def run(self) -> Run:

@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
+from graphlib import CycleError
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from foldwise.config.competition import Competition
-from foldwise.config.run import Run
+from foldwise.config.run import Run, parents_first
 from foldwise.core.errors import FoldwiseError, nearest
 from foldwise.models import MODELS, model_named
 
@@ -29,9 +30,16 @@ class Params:
         return _named("run", name, self.runs)
 
     def runs_of(self, competition: str) -> dict[str, Run]:
-        """A competition's runs, lower levels first."""
-        runs = sorted(self.runs.items(), key=lambda item: (item[1].level, item[0]))
-        return {name: run for name, run in runs if run.competition == competition}
+        """A competition's runs, each after the runs that it feeds on."""
+        return parents_first({n: r for n, r in self.runs.items() if r.competition == competition})
+
+    def ancestors(self, name: str) -> list[str]:
+        """The runs that this one feeds on, directly or through others, parents first."""
+        runs, needed = self.runs_of(self.run(name).competition), {name}
+        for other in reversed(runs):
+            if other in needed:
+                needed.update(runs[other].parents)
+        return [other for other in runs if other in needed - {name}]
 
 
 def load(path: Path = FILE) -> Params:
@@ -56,6 +64,13 @@ def parse(document: Any) -> Params:
         {n: _build(Competition, f"competitions.{n}", e) for n, e in _map(document, "competitions")},
         {name: _run(f"runs.{name}", entry) for name, entry in _map(document, "runs")},
     )
+    try:
+        parents_first(params.runs)
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        raise _error(
+            f"runs.{circle[0]}", f"it feeds on itself ({' -> '.join(circle)}): remove one link"
+        ) from error
     for name, run in params.runs.items():
         if problem := _conflict(run, params):
             raise _error(f"runs.{name}", problem)
@@ -124,6 +139,8 @@ def _build(settings: Any, where: str, entry: Any) -> Any:
 
 def _run(where: str, entry: Any) -> Run:
     model = str(_mapping(where, entry).get("model"))
+    if "level" in entry or "below" in entry:
+        raise _error(where, "`level` and `below` are no longer needed: run `foldwise upgrade`")
     if model not in MODELS:
         raise _error(f"{where}.model", f"unknown model '{model}'; {nearest(model, MODELS)}")
     settings, common = model_named(model).config, key_names(Run)
@@ -135,8 +152,8 @@ def _run(where: str, entry: Any) -> Run:
 
 def _is_imported(name: str, runs: dict[str, Run]) -> bool:
     run = runs[name]
-    below = (p for p in run.parents if p in runs and runs[p].level < run.level)
-    return run.model == "imported" or any(_is_imported(parent, runs) for parent in below)
+    parents = (parent for parent in run.parents if parent in runs)
+    return run.model == "imported" or any(_is_imported(parent, runs) for parent in parents)
 
 
 def _conflict(run: Run, params: Params) -> str | None:
@@ -150,17 +167,11 @@ def _conflict(run: Run, params: Params) -> str | None:
     for parent in run.parents:
         if parent not in siblings:
             return f"it feeds on '{parent}', which is no run here; {nearest(parent, siblings)}"
-    lowest = 1 + max((siblings[parent].level for parent in run.parents), default=0)
-    highest = 1 + max((r.level for r in siblings.values() if r.level < run.level), default=0)
     task = "binary" if run.view == "sentence-labels" else data.task
     per_character = task in ("spans", "substring")
     own, asked = vars(run.settings), run.feeds * run.teaches + run.teachers * bool(run.distil)
     silent = ", ".join(name for name in asked if not siblings[name].teaches)
     rules = [
-        (
-            not lowest <= run.level <= highest or run.below != run.level - 1,
-            f"set `level: {lowest}` and `below: {lowest - 1}`, one level above what it feeds on",
-        ),
         (
             len(set(run.seeds)) < len(run.seeds) or min(run.seeds) < 0,
             "seeds must differ and be >= 0",

@@ -7,7 +7,7 @@ from foldwise.config.competition import Data
 PRESETS = ("quick", "small", "best", "paper")
 LINKS = ("inputs", "gate", "teachers")  # keys that name other runs
 
-Entries = dict[str, dict[str, Any]]  # by short name, without `competition`, `level` and `below`
+Entries = dict[str, dict[str, Any]]  # by short name, without `competition`
 
 
 def entries(
@@ -26,18 +26,11 @@ def entries(
 
 
 def complete(competition: str, runs: Entries) -> Entries:
-    """Entries under their full names, each one level above what it feeds on."""
-
-    def level(run: str) -> int:
-        parents = [parent for key in LINKS for parent in runs[run].get(key, ())]
-        return 1 + max(map(level, parents), default=0)
-
+    """Entries under their full names."""
     return {
         f"{competition}-{run}": {
             "competition": competition,
             "model": entry["model"],
-            "level": level(run),
-            "below": level(run) - 1,
             **entry,
             **{k: [f"{competition}-{p}" for p in entry[k]] for k in LINKS if k in entry},
         }

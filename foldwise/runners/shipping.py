@@ -59,7 +59,7 @@ class Shipment:
     def bundles(self) -> list[Bundle]:
         """Apart, since they change at different times, and only what changed is sent again."""
         job = self._job
-        read = [p for p in job.files() if job.paths.level(0).parent in p.parents]
+        read = [p for p in job.files() if p == job.paths.features or job.paths.runs in p.parents]
         inputs = Bundle(f"{job.run.competition}-inputs", listed(read))
         found = [bundle.code([job.run]), _rows(job), inputs, *self._named]
         return [one for one in found if one.files]

@@ -4,6 +4,7 @@ import importlib
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from foldwise.core import checksums
 from foldwise.core.dataset import Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import (
-    digest_file,
     link,
     read_arrays,
     read_json,
@@ -35,10 +35,53 @@ RUNNERS = {
 }
 
 
-def run(params: Params, name: str, runner: Callable[[list[Job]], None] | None = None) -> None:
-    """`runner` finishes jobs in place of the one that the run's `runner` key names."""
+Runner = Callable[[list[Job]], None]
+
+
+def run(params: Params, name: str, runner: Runner | None = None) -> None:
+    """Bring the run's folder up to date, after those of all the runs that it feeds on.
+
+    `runner` finishes this run's jobs in place of the one that its `runner` key names.
+    """
+    for ancestor in params.ancestors(name):
+        jobs = plan(params, ancestor)
+        if not _is_current(jobs):  # its models are not read here, so they are not verified
+            _train(jobs, None)
     jobs = plan(params, name)
-    settings = params.run(name)
+    if _is_current(jobs) and _has_sound_jobs(RunResult.of(name, params.run(name))):
+        print(f"{name}: {len(jobs)} of {len(jobs)} jobs are finished already")
+    else:
+        _train(jobs, runner)
+
+
+def _is_current(jobs: list[Job]) -> bool:
+    """Whether the run's folder was gathered from these jobs, and its predictions are intact."""
+    result = RunResult.of(jobs[0].name, jobs[0].run)
+    own_files = [result.manifest, result.scores_file, result.folds_file]
+    if not (result.folder / checksums.FILE).exists() or checksums.damaged(
+        result.folder, [*own_files, result.folder / provenance.FILE]
+    ):
+        return False
+    stored = [(job["hash"], job["scoring"]) for job in result.jobs]
+    return (
+        stored == [(job.hash, job.scoring) for job in jobs]
+        and result.was_gathered_with(_about(jobs[0]))
+        and provenance.recorded(result.folder) == _made_from(jobs[0])
+    )
+
+
+def _has_sound_jobs(result: RunResult) -> bool:
+    folders = map(result.job_folder, result.jobs)
+    return all(
+        (folder / checksums.FILE).exists()
+        and not checksums.damaged(folder, [folder / "about.json", result.job_scores(job)])
+        and not (result.run.keep_models and checksums.damaged(folder, [result.job_model(job)]))
+        for folder, job in zip(folders, result.jobs, strict=True)
+    )
+
+
+def _train(jobs: list[Job], runner: Runner | None) -> None:
+    name, settings = jobs[0].name, jobs[0].run
     result = RunResult.of(name, settings)
     for job in jobs:
         discard_damaged(job)
@@ -58,6 +101,7 @@ def run(params: Params, name: str, runner: Callable[[list[Job]], None] | None = 
     with replacing_folder(result.folder) as draft:
         _gather_scores(jobs, RunResult(draft))
         _gather_jobs(jobs, RunResult(draft))
+        checksums.record(draft, list(draft.glob("*.*")))
     if settings.clean and settings.keep_models:
         _report_cleaning(jobs[0])
 
@@ -105,21 +149,20 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
             shutil.copytree(job.model_folder, result.job_model(entry), copy_function=link)
         notes = read_json(job.about_file)["notes"]
         entries.append(entry | {"seconds": round(job.seconds, 2), "notes": notes})
-    first = jobs[0]
-    parents = [first.parent_results[name].scores_file for name in first.run.feeds]
-    if first.run.uses_features:
-        features = provenance.recorded(first.paths.features).get("features", {})
-        provenance.record(result.folder, [*parents, first.paths.featurizer], features=features)
-    else:
-        provenance.record(result.folder, parents)
-    about = {"run": asdict(first.run), "scored": Prepared(first.paths.prepared).scored}
-    write_json(result.manifest, about | {"jobs": entries, "below": _digest_below(first)})
+    write_json(result.folder / provenance.FILE, _made_from(jobs[0]))
+    write_json(result.manifest, _about(jobs[0]) | {"jobs": entries})
 
 
-def _digest_below(job: Job) -> list[str]:
-    """DVC shows a run only the level just below it, so each level passes on what lies lower."""
-    below = job.paths.level(job.run.below)
-    return [digest_file(file) for file in sorted([*below.glob("*.*"), *below.glob("*/*.*")])]
+def _about(job: Job) -> dict[str, Any]:
+    return {"run": asdict(job.run), "scored": Prepared(job.paths.prepared).scored}
+
+
+def _made_from(job: Job) -> dict[str, Any]:
+    parents = [job.parent_results[name].scores_file for name in job.run.feeds]
+    if not job.run.uses_features:
+        return provenance.of(parents)
+    features = provenance.recorded(job.paths.features).get("features", {})
+    return provenance.of([*parents, job.paths.featurizer], features=features)
 
 
 def _report_cleaning(job: Job) -> None:
