@@ -40,7 +40,7 @@ Figures = dict[str, float]
 
 def _held_out(job: Job) -> tuple[Dataset, Predictions]:
     rows = Prepared(job.paths.prepared).rows("train")
-    return rows.take(rows.validated_in(job.fold)), read_arrays(job.scores_file)["train"]
+    return rows.take(rows.validated_in(job.fold)), read_arrays(job.predictions_file)["train"]
 
 
 def stance_figures(job: Job) -> Figures:
@@ -68,7 +68,7 @@ def quora_figures(job: Job) -> Figures:
 def propaganda_figures(job: Job) -> Figures:
     """On the dev articles, with nothing tuned: a span is a run of characters above one half."""
     rows = Prepared(job.paths.prepared).rows("dev")
-    marked = np.split(read_arrays(job.scores_file)["dev"][:, 0] > 0.5, rows.starts[1:-1])
+    marked = np.split(read_arrays(job.predictions_file)["dev"][:, 0] > 0.5, rows.starts[1:-1])
     found = (np.flatnonzero(np.diff(row, prepend=False, append=False)) for row in marked)
     sums = spans.overlaps(spans.on_one_line(rows.frame["answer"]), spans.on_one_line(found))
     return dict(zip(("Precision", "Recall", "F1"), spans.precision_recall_f1(sums), strict=True))

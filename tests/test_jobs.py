@@ -176,7 +176,7 @@ def test_a_tagger_behind_sentence_classifiers():
     }
     add(SAMPLES / "toy-spans", "p", runs=runs)
     repro("p")
-    words, net, tagger = (result(f"p-{run}").scores["train"][:, 0] for run in runs)
+    words, net, tagger = (result(f"p-{run}").predictions["train"][:, 0] for run in runs)
     passed = (words >= 0.5) & (net >= 0.5)
     assert 0 < passed.mean() < 1 and not tagger[~passed].any() and (tagger[passed] > 0).mean() > 0.9
     assert len(tagger) == Prepared(Path("work/p/prepared")).rows("train").starts[-1]
@@ -261,5 +261,5 @@ def test_folds_in_threads_give_the_same_bytes_as_in_turn(sample, monkeypatch):
         shutil.rmtree("work", ignore_errors=True)
         monkeypatch.setattr(threads, "count_for", lambda prepared, count=count: count)
         repro("c", stages=())
-        made.append([result(run).scores_file.read_bytes() for run in params.load().runs])
+        made.append([result(run).predictions_file.read_bytes() for run in params.load().runs])
     assert made[0] == made[1]

@@ -72,7 +72,7 @@ def test_the_round_trip_gives_the_local_scores_and_submission(site, workspace, l
     finish()
 
     for job in jobs:
-        ours, theirs = read_arrays(local / job.scores_file), read_arrays(job.scores_file)
+        ours, theirs = read_arrays(local / job.predictions_file), read_arrays(job.predictions_file)
         for part in ("train", "test"):
             np.testing.assert_array_equal(theirs[part], ours[part])
         assert {p.name for p in job.folder.rglob("*")} == {
@@ -103,10 +103,10 @@ def test_a_stacked_run_without_a_notebook_trains_there_too(site, workspace, loca
     edit("stack", model="gbm", inputs=[RUN])
     [job, *_] = jobs_of("stack")
     train([job])
-    expected = read_arrays(job.scores_file)["test"]
+    expected = read_arrays(job.predictions_file)["test"]
     shutil.rmtree(job.folder)
     kaggle.run([job])
-    np.testing.assert_array_equal(read_arrays(job.scores_file)["test"], expected)
+    np.testing.assert_array_equal(read_arrays(job.predictions_file)["test"], expected)
     [kernel] = site.kernels.values()
     assert not kernel.request["enableGpu"]
 
@@ -303,7 +303,7 @@ def test_stale_output_is_not_taken_for_finished(site, jobs, stale):
     def answer(kernel):
         canned(kernel)
         folder = kernel.working / "jobs" / job.hash
-        old = folder if stale == "fitting" else folder / job.scores_file.name
+        old = folder if stale == "fitting" else folder / job.predictions_file.name
         old.rename(old.with_name("scores-0123.safetensors"))
         return "COMPLETE"
 
@@ -366,7 +366,7 @@ def test_a_session_stops_itself_and_the_next_gives_the_local_predictions(site, w
     assert "out of time" in (first.working / EXECUTED).read_text()
     assert "going on from the checkpoint at step" in (second.working / EXECUTED).read_text()
     for job in jobs:
-        ours, theirs = read_arrays(local / job.scores_file), read_arrays(job.scores_file)
+        ours, theirs = read_arrays(local / job.predictions_file), read_arrays(job.predictions_file)
         for part in ("train", "test"):
             np.testing.assert_array_equal(theirs[part], ours[part])
 

@@ -188,18 +188,21 @@ def test_a_damaged_model_is_refused_and_only_its_job_is_done_again(run, harm, ca
 
 def test_damaged_predictions_are_made_again_by_the_saved_model():
     job = plan(params.load(), "c-linear")[0]
-    fitted, predictions = job.about_file.read_bytes(), result("c-linear").scores_file.read_bytes()
-    cut_off(job.scores_file)
+    fitted, predictions = (
+        job.about_file.read_bytes(),
+        result("c-linear").predictions_file.read_bytes(),
+    )
+    cut_off(job.predictions_file)
     foldwise("stage", "train", "c-linear")
     assert job.about_file.read_bytes() == fitted
-    assert result("c-linear").scores_file.read_bytes() == predictions
+    assert result("c-linear").predictions_file.read_bytes() == predictions
 
 
 def test_a_damaged_checkpoint_is_dropped():
     job = plan(params.load(), "c-linear")[0]
     job.scratch.mkdir()
     for name in ("whole", "cut"):
-        shutil.copyfile(job.scores_file, job.scratch / f"{name}.safetensors")
+        shutil.copyfile(job.predictions_file, job.scratch / f"{name}.safetensors")
     cut_off(job.scratch / "cut.safetensors")
     train.discard_damaged(job)
     assert [file.stem for file in job.scratch.iterdir()] == ["whole"]

@@ -39,7 +39,7 @@ def test_test_rows_get_the_scores_of_the_folds_own_teacher():
     repro("q")
     own, rows = lesson("q-b", 1)
     np.testing.assert_array_equal(rows.y, np.vstack([own.y, result("q-a").seen_by(1, "test")]))
-    assert not np.array_equal(rows.y[len(own) :], result("q-a").scores["test"])
+    assert not np.array_equal(rows.y[len(own) :], result("q-a").predictions["test"])
 
 
 def test_a_folds_labels_never_reach_its_student():
@@ -47,7 +47,10 @@ def test_a_folds_labels_never_reach_its_student():
     runs = {"a": LINEAR, "c": LINEAR | {"characters": 0}, "b": student}
     add(SAMPLES / "toy-questions", "q", runs=runs)
     repro("q")
-    before, frame = result("q-b").scores["train"], Prepared(Path("work/q/prepared")).rows("train")
+    before, frame = (
+        result("q-b").predictions["train"],
+        Prepared(Path("work/q/prepared")).rows("train"),
+    )
     held, table = frame.validated_in(0), pd.read_csv("data/q/train.csv", dtype=str)
     table["split"] = frame.frame["fold"]
     table.loc[held, "target"] = table.loc[held, "target"].map({"0": "1", "1": "0"})
@@ -55,7 +58,7 @@ def test_a_folds_labels_never_reach_its_student():
     with editing_params() as document:
         document["competitions"]["q"]["validation"] = {"column": "split"}
     repro("q")
-    after = result("q-b").scores["train"]
+    after = result("q-b").predictions["train"]
     np.testing.assert_array_equal(after[held], before[held])
     assert not np.allclose(after, before, atol=0.01)
 

@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     metric = after_submission(metric, layout_of(settings.competition(args.name)).as_submitted)
     index = validated(train, prepared.scored)
     scores = {
-        name: RunResult.of(name, runs[name]).scores["train"][train.units(index)]
+        name: RunResult.of(name, runs[name]).predictions["train"][train.units(index)]
         for name in sorted(set().union(*blends))
     }
     rows = train.take(index)

@@ -9,7 +9,7 @@ from foldwise.core.files import remove
 from foldwise.core.paths import WORK, Paths
 from foldwise.ensemble.blend import Blend
 from foldwise.jobs.plan import plan
-from foldwise.jobs.results import RunResult, scores_name
+from foldwise.jobs.results import RunResult, predictions_name
 
 
 def run(args: Namespace) -> None:
@@ -61,5 +61,5 @@ def _unused(settings: params.Params, name: str) -> Iterator[Path]:
         if paths.features.is_dir() and finished.issuperset(entry.parents):
             kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
     for folder in sorted(paths.jobs.glob("*")):
-        used = {folder / scores_name(scoring) for job, scoring in kept if job == folder.name}
-        yield from sorted(set(folder.glob(scores_name("*"))) - used) if used else [folder]
+        used = {folder / predictions_name(scoring) for job, scoring in kept if job == folder.name}
+        yield from sorted(set(folder.glob(predictions_name("*"))) - used) if used else [folder]

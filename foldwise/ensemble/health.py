@@ -41,7 +41,7 @@ class Health:
         return bool(least < (FEW_CHARACTERS if train.task.per_character else FEW_ROWS))
 
     def _nan(self, name: str) -> str | None:
-        parts = self.results[name].scores
+        parts = self.results[name].predictions
         for fold, index in self.folds.items():
             if not np.isfinite(parts["train"][self.train.units(index)]).all():
                 return f"NaN scores in fold {fold}"
@@ -54,14 +54,14 @@ class Health:
         for job in (job for job in result.jobs if job["fold"] in self.folds):
             where, index = f"fold {job['fold']}", self.folds[job["fold"]]
             if len(self.runs[name].seeds) == 1:
-                yield where, index, result.scores["train"][self.train.units(index)]
+                yield where, index, result.predictions["train"][self.train.units(index)]
             else:
-                file = result.job_scores(job)
+                file = result.job_predictions(job)
                 yield f"{where}, seed {job['seed']}", index, read_arrays(file)["train"]
 
     def _gates(self, run: Run, index: Index) -> Predictions:
         units = self.train.units(index)
-        return np.mean([self.results[gate].scores["train"][units] for gate in run.gate], 0)
+        return np.mean([self.results[gate].predictions["train"][units] for gate in run.gate], 0)
 
     def _constant(self, name: str) -> str | None:
         task, run = self.train.task, self.runs[name]

@@ -27,7 +27,9 @@ def execute(job: Job) -> None:
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
     scores = {part: _score(job, model, prepared, part) for part in job.parts(prepared)}
-    write_arrays(job.scores_file, {**scores, "seconds": np.array([time.monotonic() - started])})
+    write_arrays(
+        job.predictions_file, {**scores, "seconds": np.array([time.monotonic() - started])}
+    )
     if not job.run.keep_models:
         remove(job.model_folder)
     job.record_checksums()

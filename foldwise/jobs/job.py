@@ -9,7 +9,7 @@ from foldwise.core import checksums
 from foldwise.core.files import read_arrays, read_json, write_json
 from foldwise.core.paths import Paths
 from foldwise.data.prepared import Prepared
-from foldwise.jobs.results import MODEL, OWN, RunResult, scores_name
+from foldwise.jobs.results import MODEL, OWN, RunResult, predictions_name
 from foldwise.models.stored import run_from_json
 
 
@@ -53,8 +53,8 @@ class Job:
         return self.folder / "about.json"
 
     @property
-    def scores_file(self) -> Path:
-        return self.folder / scores_name(self.scoring)
+    def predictions_file(self) -> Path:
+        return self.folder / predictions_name(self.scoring)
 
     @property
     def fitted(self) -> bool:
@@ -62,12 +62,12 @@ class Job:
 
     @property
     def done(self) -> bool:
-        return self.scores_file.exists() and (self.fitted or not self.run.keep_models)
+        return self.predictions_file.exists() and (self.fitted or not self.run.keep_models)
 
     @property
     def seconds(self) -> float:
         """How long a finished job took to fit and to score."""
-        scoring = float(read_arrays(self.scores_file)["seconds"][0])
+        scoring = float(read_arrays(self.predictions_file)["seconds"][0])
         return float(read_json(self.about_file)["seconds"]) + scoring
 
     @property
@@ -75,7 +75,7 @@ class Job:
         return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
 
     def record_checksums(self) -> None:
-        predictions = self.folder.glob(scores_name("*"))
+        predictions = self.folder.glob(predictions_name("*"))
         checksums.record(self.folder, [self.model_folder, self.about_file, *predictions])
 
     def parts(self, prepared: Prepared) -> list[str]:
@@ -88,7 +88,7 @@ class Job:
         return [
             self.paths.prepared,
             *([self.paths.features] if self.run.uses_features else []),
-            *(file for parent in parents for file in (parent.scores_file, parent.folds_file)),
+            *(file for parent in parents for file in (parent.predictions_file, parent.folds_file)),
             *(path for path, _ in named_files(self.run) if path.exists()),
         ]
 

@@ -45,7 +45,7 @@ def plan(params: Params, name: str) -> list[Job]:
         _values(run.settings),
         [_digest_named(path, hub) for path, hub in named_files(run)],
         code_digest(run),
-        [_digest_scores(parents[parent].scores["train"]) for parent in run.inputs],
+        [_digest_scores(parents[parent].predictions["train"]) for parent in run.inputs],
         run.teachers and [run.distil, data("test")],
     )
     scoring = digest(
@@ -54,7 +54,7 @@ def plan(params: Params, name: str) -> list[Job]:
         [
             digest_file(f)
             for p in run.feeds
-            for f in (parents[p].scores_file, parents[p].folds_file)
+            for f in (parents[p].predictions_file, parents[p].folds_file)
         ],
     )
 

@@ -18,7 +18,7 @@ MODEL = "model"  # in a job's folder
 OWN = "own"  # one more part, for a run that `teaches`: the rows that a fold's model trained on
 
 
-def scores_name(scoring: str) -> str:
+def predictions_name(scoring: str) -> str:
     return f"scores-{scoring}.safetensors"
 
 
@@ -37,7 +37,7 @@ class RunResult:
         return [result for result in map(cls, folders) if result.manifest.exists()]
 
     @property
-    def scores_file(self) -> Path:
+    def predictions_file(self) -> Path:
         return self.folder / "scores.safetensors"
 
     @property
@@ -51,7 +51,7 @@ class RunResult:
     def seen_by(self, fold: int, part: str) -> Predictions:
         """What a job above is given: out-of-fold scores, and its own fold's for other parts."""
         if part == "train":
-            return self.scores[part]
+            return self.predictions[part]
         if (name := f"{part}-{fold}") not in self._by_fold:
             raise self.lacks_folds()
         return self._by_fold[name]
@@ -68,9 +68,9 @@ class RunResult:
         return read_arrays(self.folds_file)
 
     @cached_property
-    def scores(self) -> dict[str, Predictions]:
+    def predictions(self) -> dict[str, Predictions]:
         """By part: `train` is out of fold, NaN where not validated; the rest are fold means."""
-        return read_arrays(self.scores_file)
+        return read_arrays(self.predictions_file)
 
     @cached_property
     def _about(self) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class RunResult:
     def answered(self, part: str, folds: int | None) -> Predictions:
         """Those jobs' mean scores for test or dev rows."""
         if folds is None:
-            return self.scores[part]
+            return self.predictions[part]
         return np.mean([self.seen_by(fold, part) for fold in self._about["scored"][:folds]], 0)
 
     def job_folder(self, job: dict[str, Any]) -> Path:
@@ -106,5 +106,5 @@ class RunResult:
     def job_model(self, job: dict[str, Any]) -> Path:
         return self.job_folder(job) / MODEL
 
-    def job_scores(self, job: dict[str, Any]) -> Path:
-        return self.job_folder(job) / scores_name(job["scoring"])
+    def job_predictions(self, job: dict[str, Any]) -> Path:
+        return self.job_folder(job) / predictions_name(job["scoring"])

@@ -81,7 +81,7 @@ class Export:
         per_row = 0.0
         for result in self.results.values():
             for job in result.answering_jobs(self.folds):
-                file = result.job_scores(job)
+                file = result.job_predictions(job)
                 scored = others + len(rows["train"].validated_in(job["fold"]))
                 scored += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
                 per_row += float(read_arrays(file)["seconds"][0]) / scored

@@ -82,7 +82,7 @@ def worst_errors(jobs: list[Job]) -> pd.DataFrame | None:
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     rows = rows.take(rows.validated_in(jobs[0].fold))
-    scores = read_arrays(jobs[0].scores_file)["train"]
+    scores = read_arrays(jobs[0].predictions_file)["train"]
     owner = np.repeat(np.arange(len(rows)), rows.sizes)
     errors = np.bincount(owner, np.abs(scores - rows.targets).mean(axis=1), len(rows))
     table = rows.frame[["id", *rows.text_columns]].assign(error=errors / np.maximum(rows.sizes, 1))

@@ -50,7 +50,7 @@ def confusion(jobs: list[Job]) -> pd.DataFrame | None:
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     if rows.task.kind not in ("binary", "multiclass"):
         return None
-    scores, labels = read_arrays(jobs[0].scores_file)["train"], np.array(rows.task.labels)
+    scores, labels = read_arrays(jobs[0].predictions_file)["train"], np.array(rows.task.labels)
     said = scores.argmax(axis=1) if rows.task.width > 1 else (scores[:, 0] > 0.5).astype(int)
     true = rows.classes[rows.validated_in(jobs[0].fold)]
     return pd.crosstab(labels[true], labels[said], rownames=["true"], colnames=["predicted"])

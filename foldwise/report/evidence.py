@@ -43,7 +43,9 @@ class Evidence:
         self.validated = index = validated(self.train, self.prepared.scored)
         self.rows: Dataset = self.train.take(index)
         units = self.train.units(index)
-        scores = {run: self.results[run].scores["train"][units] for run in self.summary["runs"]}
+        scores = {
+            run: self.results[run].predictions["train"][units] for run in self.summary["runs"]
+        }
         self.sample = Sample.of(self.rows, scores)
         self.answers = as_array(saved_answers(self.paths.blend, "train"))
         self.z = read_arrays(self.paths.blend / "logits.safetensors")["train"].astype(float)

@@ -132,7 +132,7 @@ def receive(jobs: list[Job], output: Path) -> list[Job]:
         source = output / "jobs" / job.hash
         about, scores, model = (
             (source / path.name).exists()
-            for path in (job.about_file, job.scores_file, job.model_folder)
+            for path in (job.about_file, job.predictions_file, job.model_folder)
         )
         finished = about and scores and (model or not job.run.keep_models)
         started = not job.fitted and ((about and model) or listed([source / job.scratch.name]))

@@ -32,7 +32,7 @@ def run(params: Params, name: str) -> None:
     prepared = Prepared(paths.prepared)
     train = prepared.rows("train")
     health = Health(train, prepared.scored, params.runs_of(name))
-    scores = {run: result.scores for run, result in health.results.items()}
+    scores = {run: result.predictions for run, result in health.results.items()}
     for run in (*settings.exclude, *(settings.weights or ())):
         if run not in scores:
             raise FoldwiseError(
@@ -56,7 +56,7 @@ def run(params: Params, name: str) -> None:
     blend, estimate, summary = _fit(rows, sample, runs, metric, settings, as_submitted)
     with replacing_folder(paths.blend) as folder:
         blend.save(folder)
-        members = (health.results[run].scores_file for run in blend.members)
+        members = (health.results[run].predictions_file for run in blend.members)
         provenance.record(
             folder, members, meaning=provenance.meaning(params.competition(name).data)
         )

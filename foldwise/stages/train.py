@@ -57,7 +57,7 @@ def run(params: Params, name: str, runner: Runner | None = None) -> None:
 def _is_current(jobs: list[Job]) -> bool:
     """Whether the run's folder was gathered from these jobs, and its predictions are intact."""
     result = RunResult.of(jobs[0].name, jobs[0].run)
-    own_files = [result.manifest, result.scores_file, result.folds_file]
+    own_files = [result.manifest, result.predictions_file, result.folds_file]
     if not (result.folder / checksums.FILE).exists() or checksums.damaged(
         result.folder, [*own_files, result.folder / provenance.FILE]
     ):
@@ -74,7 +74,7 @@ def _has_sound_jobs(result: RunResult) -> bool:
     folders = map(result.job_folder, result.jobs)
     return all(
         (folder / checksums.FILE).exists()
-        and not checksums.damaged(folder, [folder / "about.json", result.job_scores(job)])
+        and not checksums.damaged(folder, [folder / "about.json", result.job_predictions(job)])
         and not (result.run.keep_models and checksums.damaged(folder, [result.job_model(job)]))
         for folder, job in zip(folders, result.jobs, strict=True)
     )
@@ -120,7 +120,7 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
     parts = jobs[0].parts(prepared)
     by_fold: dict[str, Predictions] = {}
     for fold in sorted({job.fold for job in jobs}):
-        seeds = [read_arrays(job.scores_file) for job in jobs if job.fold == fold]
+        seeds = [read_arrays(job.predictions_file) for job in jobs if job.fold == fold]
         mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in parts}
         if not all(np.isfinite(scores).all() for scores in mean.values()):
             raise FoldwiseError(
@@ -130,7 +130,7 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
         out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
         by_fold |= {f"{part}-{fold}": mean[part] for part in parts if part != "train"}
     means = {p: np.mean([by_fold[f"{p}-{fold}"] for fold in prepared.scored], 0) for p in others}
-    write_arrays(result.scores_file, {"train": out_of_fold, **means})
+    write_arrays(result.predictions_file, {"train": out_of_fold, **means})
     write_arrays(result.folds_file, by_fold)
 
 
@@ -141,9 +141,9 @@ def _gather_jobs(jobs: list[Job], result: RunResult) -> None:
         entry = {"fold": job.fold, "seed": job.seed, "hash": job.hash, "scoring": job.scoring}
         folder = result.job_folder(entry)
         folder.mkdir(parents=True)
-        if not checksums.cover(job.folder, job.scores_file):
+        if not checksums.cover(job.folder, job.predictions_file):
             job.record_checksums()  # it was stopped, or fetched, just before it could
-        for file in (job.about_file, job.scores_file, job.folder / checksums.FILE):
+        for file in (job.about_file, job.predictions_file, job.folder / checksums.FILE):
             link(file, folder / file.name)
         if job.run.keep_models:
             shutil.copytree(job.model_folder, result.job_model(entry), copy_function=link)
@@ -158,7 +158,7 @@ def _about(job: Job) -> dict[str, Any]:
 
 
 def _made_from(job: Job) -> dict[str, Any]:
-    parents = [job.parent_results[name].scores_file for name in job.run.feeds]
+    parents = [job.parent_results[name].predictions_file for name in job.run.feeds]
     if not job.run.uses_features:
         return provenance.of(parents)
     features = provenance.recorded(job.paths.features).get("features", {})
