@@ -1,14 +1,14 @@
-"""The shapes that everything else speaks in: a task, its rows and their scores.
+"""A dataset: the rows of one task, with their texts, targets and features.
 
-Scores and targets are one float32 matrix of units by `task.width`. A unit is a row, or for
-spans and substrings a character: the texts' characters in a line, one text after another.
+Predictions and targets are float32 matrices of shape (units, `task.width`). A unit is a row or,
+for spans and substrings, a character of the concatenated texts.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.ragged import offsets, ranges
 from foldwise.core.task import Task
 
-Kind = Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
+Kind = str
 Predictions = NDArray[np.float32]
 Index = NDArray[np.int64]
 # What is submitted, per row: class numbers (rows,), 0/1 flags or floats (rows, width),
@@ -31,16 +31,16 @@ SIDE = "side:"  # the prefix of side columns in a frame
 
 @dataclass(frozen=True)
 class Features:
-    """Hand-crafted features: a line per row, or per token where scores are per character."""
+    """Hand-crafted features: one matrix row per dataset row, or per token for span tasks."""
 
     names: tuple[str, ...]
-    values: NDArray[np.float32]  # (lines, names)
-    counts: Index  # (rows,) lines of each row
+    values: NDArray[np.float32]  # (rows or tokens, names)
+    counts: Index  # (rows,) how many matrix rows each dataset row has
 
     def take(self, index: Index) -> "Features":
         counts = self.counts[index]
-        lines = ranges(offsets(self.counts)[index], counts)
-        return Features(self.names, self.values[lines], counts)
+        positions = ranges(offsets(self.counts)[index], counts)
+        return Features(self.names, self.values[positions], counts)
 
     def named(self, names: Sequence[str]) -> "Features":
         """Only these. A saved model asks by name, so features that came later do not disturb it."""
@@ -72,13 +72,14 @@ class Features:
 class Dataset:
     """Rows of one task. The frame has a plain 0..n index and these columns:
 
-    id, text     strings, exactly as in the source
-    text2        the second text of a pair (categorical, since bodies repeat)
+    id           a string, exactly as in the source
+    the texts    one column of strings for each field, named by `task.text_columns`; the second
+                 text of a pair is categorical, since bodies repeat
     side:NAME    a side column, as strings
     answer       labelled spans (a flat list: start, end, start, ...) or the labelled substring
     group        training rows: a number shared by rows that must stay in one fold
     fold         training rows: the fold that validates the row; -1 if it only trains
-    barred       training rows: one more fold that must not train on the row, or -1
+    excluded_fold  training rows: one more fold that must not train on the row, or -1
     labelled     test rows, where only some have a usable label: whether the row has one
     """
 
@@ -86,7 +87,7 @@ class Dataset:
     frame: pd.DataFrame
     y: Predictions | None = None  # (units, width); for multiclass, one-hot or probabilities
     features: Features | None = None
-    inputs: Predictions | None = None  # (units, runs * width): what lower runs made of these rows
+    inputs: Predictions | None = None  # (units, runs * width): the parent runs' predictions
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -100,12 +101,7 @@ class Dataset:
     @cached_property
     def hard_targets(self) -> Predictions:
         """The targets as metrics see them: soft labels become 0 and 1."""
-        y = self.targets
-        if self.task.kind == "regression" or not ((y > 0) & (y < 1)).any():
-            return y
-        if self.task.kind == "multiclass":
-            return (y.argmax(axis=1)[:, None] == np.arange(y.shape[1])).astype(np.float32)
-        return (y >= 0.5).astype(np.float32)
+        return self.task.hard_targets(self.targets)
 
     @property
     def labelled(self) -> Index:
@@ -115,7 +111,8 @@ class Dataset:
         return np.arange(0 if self.y is None else len(self))
 
     @property
-    def described(self) -> Features:
+    def feature_matrix(self) -> Features:
+        """`features`, for code that cannot do without them."""
         if self.features is None:
             raise ValueError("these rows have no features")
         return self.features
@@ -143,7 +140,7 @@ class Dataset:
         """(rows,) units in each row."""
         if not self.task.per_character:
             return np.ones(len(self), np.int64)
-        return np.asarray(self.frame["text"].str.len(), np.int64)
+        return np.asarray(self.text.str.len(), np.int64)
 
     @cached_property
     def starts(self) -> Index:
@@ -153,13 +150,10 @@ class Dataset:
     @cached_property
     def classes(self) -> Index:
         """(rows,) the class of a binary or multiclass row; for spans, 1 if the row has any."""
-        if self.task.kind == "multiclass":
-            return self.targets.argmax(axis=1)
-        marked = offsets(self.targets[:, 0] >= 0.5)
-        return (np.diff(marked[self.starts]) > 0).astype(np.int64)
+        return self.task.classes(self)
 
     def units(self, index: Index) -> Index:
-        """Where the rows at `index` lie in a matrix of scores."""
+        """Where the rows at `index` lie in a matrix of predictions."""
         return ranges(self.starts[index], self.sizes[index]) if self.task.per_character else index
 
     def take(self, index: Index) -> "Dataset":

@@ -1,11 +1,20 @@
-"""What every kind of task must say about itself. `foldwise/tasks/` has a module for each kind."""
+"""What every kind of task must say about itself. `foldwise/tasks/` has a module for each kind.
+
+The defaults here suit a task with one 0-or-1 target for each row and output. Nothing outside a
+task's own module and the answer formats compares `kind`: other code asks the task instead.
+"""
 
 from abc import ABC
 from dataclasses import dataclass
 from enum import Enum
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from foldwise.core.links import Link
+import numpy as np
+
+from foldwise.core.links import Array, Link
+
+if TYPE_CHECKING:
+    from foldwise.core.dataset import Dataset
 
 
 class Unit(Enum):
@@ -15,12 +24,19 @@ class Unit(Enum):
     CHARACTER = "character"  # where models with different tokenizers meet
 
 
+KINDS: dict[str, type["Task"]] = {}  # importing `foldwise.tasks` fills this
+
+
 @dataclass(frozen=True)
 class Task(ABC):
     kind: ClassVar[str]  # its name in `data.task`
     link: ClassVar[Link]
     unit: ClassVar[Unit] = Unit.ROW
     has_classes: ClassVar[bool] = False  # whether each row belongs to exactly one of `labels`
+    can_resample: ClassVar[bool] = False  # whether `oversample` and `augment` can level `classes`
+    can_gate: ClassVar[bool] = False  # whether other runs can decide one class, or pick sentences
+    can_split_sentences: ClassVar[bool] = False  # whether a run may have a `view`
+    extra_metrics: ClassVar[tuple[str, ...]] = ()  # metrics that suit it without listing its kind
 
     metric: str
     # Classes (for binary: negative, positive), or the target columns of multilabel and regression.
@@ -28,10 +44,28 @@ class Task(ABC):
     fields: tuple[str, ...] = ("text",)  # the names of the text fields
     english: bool = True
 
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
+
+    @classmethod
+    def label_names(
+        cls, labels: tuple[str, ...], target: tuple[str, ...], listed: bool
+    ) -> tuple[str, ...]:
+        """The task's `labels`, from `data.labels` and `data.target`.
+
+        `listed` says that one cell lists several labels (`data.label_list`).
+        """
+        return labels if cls.has_classes or listed else target
+
     @property
     def width(self) -> int:
         """The number of outputs for each unit."""
         return len(self.labels)
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self.labels[-self.width :])
 
     @property
     def text_columns(self) -> list[str]:
@@ -45,6 +79,53 @@ class Task(ABC):
     @property
     def is_pair(self) -> bool:
         return len(self.fields) == 2
+
+    @property
+    def is_classification(self) -> bool:
+        """Whether whole rows get classes or labels, rather than numbers or spans."""
+        return self.link.probabilistic and self.unit is Unit.ROW
+
+    # Targets
+
+    def hard_targets(self, y: Array) -> Array:
+        """(units, width) the targets as metrics see them: soft labels become 0 and 1."""
+        if not self.link.probabilistic or not ((y > 0) & (y < 1)).any():
+            return y
+        if self.link.exclusive:
+            return (y.argmax(axis=1)[:, None] == np.arange(y.shape[1])).astype(np.float32)
+        return (y >= 0.5).astype(np.float32)
+
+    def classes(self, rows: "Dataset") -> Array:
+        """(rows,) each row's class, for a task that `has_classes` or `can_resample`."""
+        y = rows.targets
+        return y.argmax(axis=1) if self.link.exclusive else (y[:, 0] >= 0.5).astype(np.int64)
+
+    def truth(self, rows: "Dataset") -> Array:
+        """The right answers as metrics take them, with one entry for each row."""
+        return rows.classes if self.has_classes else rows.hard_targets
+
+    def label_counts(self, rows: "Dataset") -> list[int]:
+        """The number of rows that have each of `labels`, for a classification."""
+        return list(np.count_nonzero(rows.hard_targets, axis=0).tolist())
+
+    def strata(self, rows: "Dataset") -> Any:
+        """A sparse (rows, strata) array of the counts that folds should share equally."""
+        from scipy import sparse  # a network's machine need not have SciPy
+
+        y = rows.hard_targets
+        unlabelled = ~y.any(axis=1, keepdims=True)
+        return sparse.hstack([sparse.csr_array(y), sparse.csr_array(unlabelled)]).tocsr()
+
+    # Answers
+
+    def untuned_answers(self, predictions: Array) -> Array:
+        """The most likely classes or labels, shaped like `truth`. A regression keeps its values."""
+        if not self.link.probabilistic:
+            return predictions
+        if self.link.exclusive:
+            return predictions.argmax(axis=1)
+        flags = (predictions >= 0.5).astype(np.int64)
+        return flags[:, 0] if self.has_classes else flags
 
 
 def positional_name(position: int) -> str:

@@ -76,7 +76,7 @@ def _check_features(every: Dataset, paths: Paths) -> None:
     """A feature that is gone is left to the models that ask for it."""
     featurizer = Featurizer.load(paths.featurizer, every.task)
     rows = every.take(_evenly(np.arange(len(every)), FEATURE_ROWS))
-    stored, fresh = rows.described, featurizer.transform(rows)
+    stored, fresh = rows.feature_matrix, featurizer.transform(rows)
     now = dict(zip(fresh.names, fresh.values.T, strict=True))
     before = dict(zip(stored.names, stored.values.T, strict=True))
     own = [name for name in before if name.startswith("custom:")]
@@ -91,7 +91,7 @@ def _check_features(every: Dataset, paths: Paths) -> None:
 def _changed_custom_features(featurizer: Featurizer, paths: Paths) -> list[str]:
     """On every training row, since an edit may touch only a few of them."""
     train = _with_stored_features(Prepared(paths.prepared).rows("train"), paths, "train")
-    stored = train.described
+    stored = train.feature_matrix
     described = stored.counts > 0  # where features are per token, a row may have none
     firsts = offsets(stored.counts)[:-1][described]
     return [

@@ -7,9 +7,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.dataset import Answers, Dataset, Kind
+from foldwise.core.dataset import Answers, Dataset
 from foldwise.core.errors import FoldwiseError, nearest
-from foldwise.core.task import Task
+from foldwise.core.task import KINDS, Task
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -18,9 +18,7 @@ Wants = Literal["label", "score"]
 
 def truth_of(gold: Dataset) -> Array:
     """The right answers, an entry a row: class numbers, (rows, width) values, spans or strings."""
-    if gold.task.per_character:
-        return gold.frame["answer"].to_numpy(object)
-    return gold.classes if gold.task.kind in ("binary", "multiclass") else gold.hard_targets
+    return gold.task.truth(gold)
 
 
 def as_array(answers: Answers) -> Array:
@@ -37,7 +35,7 @@ class Metric:
     """
 
     name: str
-    tasks: tuple[Kind, ...]
+    tasks: tuple[str, ...]
     wants: Wants
     tally: Callable[[Array, Array, Task], Floats]
     total: Callable[[Floats], Any]
@@ -51,6 +49,9 @@ class Metric:
     @property
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
+
+    def suits(self, task: Task | type[Task]) -> bool:
+        return task.kind in self.tasks or self.name in task.extra_metrics
 
     def measure(self, truth: Array, answers: Array, task: Task) -> float:
         return float(self.total(self.tally(truth, answers, task)))
@@ -71,7 +72,7 @@ def _plain(values: Array, task: Task) -> Any:
 
 
 def metric(
-    *, tasks: Sequence[Kind], wants: Wants, higher_is_better: bool = True
+    *, tasks: Sequence[str], wants: Wants, higher_is_better: bool = True
 ) -> Callable[[Callable[[Any, Any], float]], Metric]:
     """Make a metric of `function(truth, answers)`. `custom.py` says what the two hold."""
 
@@ -79,7 +80,7 @@ def metric(
         name = function.__name__.replace("_", "-")
         where = f"pipeline/scoring/custom.py, {function.__name__}"
         kinds: Any = (tasks,) if isinstance(tasks, str) else tuple(tasks)
-        for value, known in [(wants, get_args(Wants)), *((k, get_args(Kind)) for k in kinds)]:
+        for value, known in [(wants, get_args(Wants)), *((k, [*KINDS] or kinds) for k in kinds)]:
             if value not in known:
                 raise FoldwiseError(f"{where}: '{value}' is unknown; {nearest(value, known)}")
 

@@ -113,7 +113,7 @@ class GbmModel(Model[Gbm]):
             raise FoldwiseError(
                 "a fold has only extra rows to train on: use fewer folds, or no `gate`"
             )
-        if not (self._chosen(rows) and len(extra.described.values)):
+        if not (self._chosen(rows) and len(extra.feature_matrix.values)):
             return rows
 
         def fitted(some: Dataset) -> GbmModel:
@@ -128,7 +128,7 @@ class GbmModel(Model[Gbm]):
             index, allowed = rows.validated_in(fold), extra.take(extra.trained_in(fold))
             predictions[rows.units(index)] = (
                 fitted(allowed).predict(replace(rows.take(index), inputs=None))
-                if len(allowed.described.values)
+                if len(allowed.feature_matrix.values)
                 else extra.targets.mean(axis=0)
             )
         return _with_input(rows, predictions)
@@ -169,7 +169,7 @@ class GbmModel(Model[Gbm]):
         return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
 
     def _chosen(self, rows: Dataset) -> list[str]:
-        families = {name: name.partition(":")[0] for name in rows.described.names}
+        families = {name: name.partition(":")[0] for name in rows.feature_matrix.names}
         wanted = self.settings.families or set(families.values())
         names = [name for name, family in families.items() if family in wanted]
         if not names and rows.inputs is None:
@@ -183,7 +183,7 @@ class GbmModel(Model[Gbm]):
         self, rows: Dataset, tokens: PlacedTokens | None, names: list[str]
     ) -> tuple[list[str], Floats, Floats]:
         """The names and values that trees split on, and the lower runs' scores by line."""
-        values = rows.described.named(names).values
+        values = rows.feature_matrix.named(names).values
         if rows.inputs is None:
             return names, values, np.zeros((len(values), 0), np.float32)
         inputs = tokens.from_characters(rows.inputs) if tokens else rows.inputs

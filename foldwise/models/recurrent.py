@@ -58,10 +58,10 @@ class RecurrentModel(NeuralModel[Settings]):
             self.notes["coverage"] = examples.coverage()["text"]
         trains = settings.train_vectors or not settings.vectors
         trained = [word for word, count in counts.items() if count > 1] if trains else []
-        self.names: list[str] | None = list(rows.described.names) if settings.features else []
+        self.names: list[str] | None = list(rows.feature_matrix.names) if settings.features else []
         network = self._build(trained, len(self.names))
         if network.features is not None:
-            network.features.fit(rows.described.values)
+            network.features.fit(rows.feature_matrix.values)
         return network
 
     def _fingerprint(self) -> str:
@@ -89,8 +89,8 @@ class RecurrentModel(NeuralModel[Settings]):
     def encode(self, rows: Dataset) -> WordExamples:
         if self.settings.features:
             # 0.1.0 saved no names, and had every family but this one.
-            first = [name for name in rows.described.names if not name.startswith("wording:")]
-            rows = replace(rows, features=rows.described.named(self.names or first))
+            first = [name for name in rows.feature_matrix.names if not name.startswith("wording:")]
+            rows = replace(rows, features=rows.feature_matrix.named(self.names or first))
         examples = WordExamples(rows, self.settings, self.network.extractor.reading)
         examples.train_words(self.trained)
         return examples

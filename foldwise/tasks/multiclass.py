@@ -8,3 +8,5 @@ class Multiclass(Task):
     kind = "multiclass"
     link = SOFTMAX
     has_classes = True
+    can_resample = True
+    can_gate = True

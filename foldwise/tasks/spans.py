@@ -1,14 +1,10 @@
-"""Any number of spans in each text. A character's output is the probability that it is in one."""
+"""Any number of spans in each text."""
 
-from foldwise.core.links import SIGMOID
-from foldwise.core.task import Task, Unit
+from foldwise.tasks.tagging import Tagging
 
 
-class Spans(Task):
+class Spans(Tagging):
     kind = "spans"
-    link = SIGMOID
-    unit = Unit.CHARACTER
-
-    @property
-    def width(self) -> int:
-        return 1
+    can_resample = True
+    can_gate = True
+    can_split_sentences = True

@@ -1,14 +1,7 @@
-"""One part of each text. A character's output is the probability that it is in that part."""
+"""One part of each text."""
 
-from foldwise.core.links import SIGMOID
-from foldwise.core.task import Task, Unit
+from foldwise.tasks.tagging import Tagging
 
 
-class Substring(Task):
+class Substring(Tagging):
     kind = "substring"
-    link = SIGMOID
-    unit = Unit.CHARACTER
-
-    @property
-    def width(self) -> int:
-        return 1

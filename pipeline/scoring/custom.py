@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.metrics.definition import metric
+from foldwise.metrics import metric
 
 
 @metric(tasks=["regression"], wants="score", higher_is_better=False)
