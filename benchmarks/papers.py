@@ -31,7 +31,7 @@ from foldwise.jobs.workers import train
 from foldwise.metrics import spans
 from foldwise.metrics.builtin import column_auc, metric_named
 from foldwise.presets import Entries, paper
-from foldwise.stages import features, prepare
+from foldwise.stages import run_stage
 from foldwise.stages import train as gather
 from foldwise.text.vectors import MEMBER
 
@@ -100,7 +100,7 @@ class Bench:
         data = self._params({"any": {"model": "gbm"}}).competition(self.name).data
         self.competition["validation"] = paper.validation(data) | {"subsample": args.rows}
         self.preset = paper.runs(data, found.metric)
-        prepare.run(self._params(self.preset), self.name)
+        run_stage("prepare", self._params(self.preset), self.name)
         remove(Paths(self.name).features)  # made again if a run wants them
 
     def _params(self, runs: Entries) -> params.Params:
@@ -130,7 +130,7 @@ class Bench:
         settings = self._params(runs)
         for name, run in settings.runs_of(self.name).items():
             if run.uses_features and not Paths(self.name).features.exists():
-                features.run(settings, self.name)
+                run_stage("features", settings, self.name)
             jobs = plan(settings, name)
             if learn:
                 train([job for job in jobs if not job.done])

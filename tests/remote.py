@@ -1,6 +1,5 @@
 """Small workspaces for the tests of Kaggle and Dask, with local results to compare with."""
 
-import importlib
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -12,6 +11,7 @@ from foldwise import params
 from foldwise.cli.commands import main
 from foldwise.jobs.plan import plan
 from foldwise.jobs.workers import train
+from foldwise.stages import run_stage
 from tests.tiny import SAMPLES, tiny_encoder
 
 NAME = "toy"
@@ -19,7 +19,7 @@ SUBMISSION = Path("submissions", "toy.csv")
 
 
 def stage(which, name=NAME):
-    importlib.import_module(f"foldwise.stages.{which}").run(params.load(), name)
+    run_stage(which, params.load(), name)
 
 
 def edit(run, **keys):

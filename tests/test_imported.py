@@ -10,7 +10,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import Paths
 from foldwise.data.prepared import Prepared
 from foldwise.models.imported import ImportedModel
-from foldwise.stages import prepare
+from foldwise.stages import run_stage
 from tests.tables import add, enter, sentence, table, write
 
 
@@ -23,7 +23,7 @@ def fitted(oof, **keys):
     """Train and test both have ids from 0."""
     table({"id": lambda i: i % 60, "text": sentence}, rows=60, tests=2)
     add("--metric", "f1")
-    prepare.run(params.load(), "c")
+    run_stage("prepare", params.load(), "c")
     write("oof.csv", oof)
     write("test.csv", [["id", "p"], [1, 0.75], [0, 0.5]])
     parts = dict(Prepared(Paths("c").prepared))

@@ -17,7 +17,7 @@ from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.layouts import layout_of
 from foldwise.metrics.builtin import METRICS
-from foldwise.stages import prepare, submit
+from foldwise.stages import run_stage, submit
 from tests.tables import add, enter, fnc, propaganda, read, refusal, table, write
 
 
@@ -95,13 +95,13 @@ def test_any_spans_come_back(edges, offsets):
 def test_a_bad_draft_leaves_the_last_submission(monkeypatch, make, flags, good, bad):
     make()
     path = Path(add(*flags).submission)
-    prepare.run(params.load(), "c")
+    run_stage("prepare", params.load(), "c")
     monkeypatch.setattr(submit, "saved_answers", lambda *_: good)
-    submit.run(params.load(), "c")
+    run_stage("submit", params.load(), "c")
     before = path.read_bytes()
     monkeypatch.setattr(submit, "saved_answers", lambda *_: bad)
     with pytest.raises(FoldwiseError, match="row"):
-        submit.run(params.load(), "c")
+        run_stage("submit", params.load(), "c")
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 

@@ -15,7 +15,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import UNFINISHED_ADD
 from foldwise.core.workspace import opened
 
-STAGES = ("watch", "prepare", "features", "train", "blend", "submit", "report")
+STAGES = ("watch", "prepare", "preprocess", "features", "train", "blend", "submit", "report")
 OUT_OF_MEMORY = (
     "foldwise: out of memory; finished work is kept. Close other programs, or use fewer rows "
     "(`validation.subsample`) or a smaller model, and run this again"

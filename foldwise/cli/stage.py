@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from foldwise import params
 from foldwise.core.errors import FoldwiseError
+from foldwise.stages import run_stage
 
 
 def run(args: Namespace) -> None:
@@ -14,10 +15,16 @@ def run(args: Namespace) -> None:
         raise FoldwiseError(
             "`watch` takes no name, `train` a run's, and the others a competition's"
         )
-    if args.stage == "train" and settings.run(args.name).model == "gbm":
+    if args.stage == "watch":
+        from foldwise.stages import watch
+
+        watch.run(settings)
+        return
+    if args.stage != "train":
+        settings.competition(args.name)
+    elif settings.run(args.name).model == "gbm":
         _load_lightgbm_alone()
-    names = [] if args.name is None else [args.name]
-    importlib.import_module(f"foldwise.stages.{args.stage}").run(settings, *names)
+    run_stage(args.stage, settings, args.name)
 
 
 def _load_lightgbm_alone() -> None:

@@ -1,6 +1,5 @@
 """What the training notebooks show around their one call to `train`."""
 
-import importlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from foldwise.core.files import read_arrays, read_json
 from foldwise.data.prepared import Prepared
 from foldwise.jobs.job import Job, load_plan
 from foldwise.models import model_named
+from foldwise.stages import run_stage
 
 SHOWN = 10
 
@@ -31,7 +31,7 @@ def jobs(notebook: str, plan: str, run: str) -> list[Job]:
         return []
 
     def bring_up(stage: str, name: str) -> None:
-        importlib.import_module(f"foldwise.stages.{stage}").run(settings, name)
+        run_stage(stage, settings, name)
 
     def bring_up_parents(name: str) -> None:
         for parent in settings.run(name).parents:

@@ -1,1 +1,23 @@
-"""One module per stage of `dvc.yaml`, each with a `run(params, name)`; `watch` has no name."""
+"""The steps of each stage. A workspace's `pipeline/STAGE.py` puts them in order."""
+
+import runpy
+from typing import TYPE_CHECKING, Any
+
+from foldwise.core.template import own_or_template
+from foldwise.core.workspace import user_module
+
+if TYPE_CHECKING:
+    from foldwise.params import Params
+
+STAGES = ("prepare", "preprocess", "features", "train", "blend", "submit", "report")
+
+
+def script_of(stage: str) -> str:
+    return f"pipeline/{stage}.py"
+
+
+def run_stage(stage: str, params: "Params", name: str, **options: Any) -> None:
+    """Run the workspace's script for a stage. `name` is a competition, or for `train` a run."""
+    own = user_module(f"pipeline.{stage}")
+    script = vars(own) if own else runpy.run_path(str(own_or_template(script_of(stage))))
+    script["run"](params, name, **options)

@@ -10,17 +10,17 @@ from foldwise.jobs import workers
 from foldwise.jobs.code import notebook_of
 from foldwise.jobs.job import Job, save_plan
 from foldwise.params import Params
-from foldwise.stages import blend, features, prepare, submit, train
+from foldwise.stages import blend, run_stage, train
 
 
 def run(params: Params, name: str, with_report: bool = True) -> None:
     """Leaves the files that `dvc repro` would. Finished jobs are not repeated."""
-    prepare.run(params, name)
-    features.run(params, name)
+    run_stage("prepare", params, name)
+    run_stage("features", params, name)
     for run_name, settings in params.runs_of(name).items():
         train.run(params, run_name, _train_here if settings.runner == "local" else None)
     blend.run(params, name)
-    submit.run(params, name)
+    run_stage("submit", params, name)
     if with_report:
         from foldwise.stages import report  # it loads the plotting libraries
 

@@ -1,26 +1,31 @@
-"""`prepare@N`: the organisers' files as rows, with folds."""
+"""The steps of `prepare@N`: the organisers' files in, datasets with folds out."""
 
 import shutil
 from pathlib import Path
 
+from foldwise.config.competition import Competition
+from foldwise.core.dataset import Dataset
 from foldwise.core.files import digest_file, replacing, replacing_folder, write_json
 from foldwise.core.paths import Paths
-from foldwise.data import folds
+from foldwise.core.workspace import located
+from foldwise.data.folds import Split
 from foldwise.data.layouts import layout_of
 from foldwise.data.prepared import Prepared
-from foldwise.params import Params
 
 
-def run(params: Params, name: str) -> None:
-    competition = params.competition(name)
-    _keep_editable(Path(competition.source))
-    parts = layout_of(competition).read()
-    split = folds.split(parts["train"], competition.validation)
-    parts["train"] = split.rows
+def read(competition: Competition) -> dict[str, Dataset]:
+    """The source's parts by name: `train`, and `test` and `dev` where it has them."""
+    _keep_editable(located(competition.source))
+    return layout_of(competition).read()
+
+
+def save(name: str, competition: Competition, parts: dict[str, Dataset], split: Split) -> None:
+    """Write `work/N/prepared`. The training rows are those of `split`, which have their folds."""
+    parts = parts | {"train": split.rows}
     with replacing_folder(Paths(name).prepared) as folder:
         Prepared(folder).save(parts, split.folds, split.scored)
-        # DVC then sees a change in any file of the source that a run names, such as its scores.
-        write_json(folder / "source.json", {"hash": digest_file(Path(competition.source))})
+        # Later stages then see a change in any file of the source, such as imported predictions.
+        write_json(folder / "source.json", {"hash": digest_file(located(competition.source))})
     counts = ", ".join(f"{len(rows):,} {part}" for part, rows in parts.items())
     print(f"{name}: {counts} rows; {len(split.folds)} folds")
 

@@ -1,25 +1,29 @@
-"""`submit@N`: the blend's answers in the organisers' format, checked before they are kept."""
+"""The steps of `submit@N`: the blend's answers in the organisers' format."""
 
-from pathlib import Path
-
+from foldwise.config.competition import Competition
+from foldwise.core.dataset import Answers, Dataset
 from foldwise.core.files import replacing
 from foldwise.core.paths import Paths
+from foldwise.core.workspace import located
 from foldwise.data.layouts import layout_of
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import saved_answers
-from foldwise.params import Params
 
 
-def run(params: Params, name: str) -> None:
-    competition, paths = params.competition(name), Paths(name)
+def answered_test_rows(name: str) -> tuple[Dataset, Answers]:
+    paths = Paths(name)
+    return Prepared(paths.prepared).rows("test"), saved_answers(paths.blend, "test")
+
+
+def write_checked(competition: Competition, rows: Dataset, answers: Answers) -> None:
+    """The new file replaces the last submission only if the organisers would accept it."""
     layout = layout_of(competition)
-    if competition.data.test is None:
-        with replacing(Path(competition.submission)) as draft:
-            layout.write(draft, [])  # DVC needs the stage's output
-        print(f"{name}: there is no test file; answer new rows with `foldwise predict {name}`")
-        return
-    rows = Prepared(paths.prepared).rows("test")
-    with replacing(Path(competition.submission)) as draft:
-        layout.write(draft, [(rows, saved_answers(paths.blend, "test"))])
+    with replacing(located(competition.submission)) as draft:
+        layout.write(draft, [(rows, answers)])
         layout.check(draft, rows)
-    print(f"{name}: wrote {competition.submission}")
+
+
+def write_empty(competition: Competition) -> None:
+    """A header alone, since DVC needs the stage's output even where there is no test file."""
+    with replacing(located(competition.submission)) as draft:
+        layout_of(competition).write(draft, [])
