@@ -14,9 +14,9 @@ from benchmarks.grown import splice
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import ARCHIVES, prepared
 from foldwise.features.cues import BASELINE_REFUTING, STOP
+from foldwise.features.fnc_baseline import CHARACTER_GRAMS, WORD_GRAMS, baseline_features
 from foldwise.features.lexicon import ENDING
 from foldwise.features.ngrams import text_blocks
-from foldwise.features.overlap import CHARACTER_GRAMS, WORD_GRAMS, baseline_features
 from foldwise.text.tokens import Tokens, distinct_texts
 
 QUESTIONS = 300_000

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from benchmarks.text_rows import one_pair
 from features import custom
 from foldwise.core.errors import FoldwiseError
+from foldwise.features.fnc_baseline import baseline_features
 from foldwise.features.lexicon import Lexicon
 from foldwise.features.ngrams import text_blocks
-from foldwise.features.overlap import baseline_features
-from foldwise.features.own import custom_features
-from foldwise.features.side import SideColumn
+from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
+from foldwise.features.user_features import custom_features
 from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
 

@@ -54,7 +54,7 @@ def test_a_second_repro_does_nothing(workspace):
 
 def test_editing_a_feature_and_adding_a_seed_repeat_no_neural_job(workspace):
     before, stored = weights(workspace), len([*(workspace / "work/s/jobs").iterdir()])
-    with (workspace / "foldwise/features/pairs.py").open("a") as file:
+    with (workspace / "foldwise/features/pair_features.py").open("a") as file:
         file.write("\nEDITED = True\n")
     with editing_params(workspace) as document:
         document["runs"]["s-gbm"]["trees"] = 15

@@ -14,9 +14,9 @@ from foldwise.core.ragged import offsets, ranges
 from foldwise.core.task import Task
 from foldwise.features.context import context_features, echoes
 from foldwise.features.lexicon import Lexicon
-from foldwise.features.own import custom_features
-from foldwise.features.side import SideColumn
+from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
+from foldwise.features.user_features import custom_features
 from foldwise.text.arrays import Columns, family
 from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
@@ -91,7 +91,9 @@ class Featurizer:
         names = ["text", "text2"] if self.task.is_pair else ["text"]
         texts, places = distinct_texts(*(frame[name] for name in names))
         if self.task.is_pair and not self.task.per_character:
-            from foldwise.features.pairs import pair_features  # Numba takes half a second to import
+            from foldwise.features.pair_features import (
+                pair_features,  # Numba takes half a second to import
+            )
 
             columns = pair_features(PlacedTokens.of(texts), places[0], places[1], self.lexicon)
         elif not self.task.per_character:

@@ -4,8 +4,8 @@ import numpy as np
 
 from foldwise.core.ragged import offsets, reduce_segments
 from foldwise.features.cues import CLAIM_CUES, CUES, STOP
+from foldwise.features.fnc_baseline import CHARACTER_GRAMS, baseline_features
 from foldwise.features.lexicon import Lexicon, stemmed, weighted
-from foldwise.features.overlap import CHARACTER_GRAMS, baseline_features
 from foldwise.features.style import MARKS, SHAPES, WORD, cue_flags, style_features
 from foldwise.text.arrays import (
     Columns,
