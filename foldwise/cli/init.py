@@ -1,4 +1,4 @@
-"""`foldwise init`: a git and DVC repository with its own copy of the code."""
+"""`foldwise init`: a new workspace, as a git and DVC repository."""
 
 import shlex
 import shutil
@@ -7,31 +7,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.workspace.files import release_files, remember, write_file
-
-PARAMS = """\
-# `foldwise add` writes entries here, and after that they are yours to edit.
-competitions: {}
-
-runs: {}
-"""
+from foldwise.workspace.create import create
+from foldwise.workspace.record import write_file
 
 
 def run(args: Namespace) -> None:
     folder: Path = args.folder
-    files = release_files()
-    contents = files | {"params.yaml": PARAMS.encode()}
-    tops = sorted({Path(name).parts[0] for name in contents})
-    if taken := [name for name in tops if (folder / name).exists()]:
-        raise FoldwiseError(
-            f"{folder} already has {taken[0]}: name a new folder, "
-            "or run `foldwise upgrade` in it if it is a workspace"
-        )
-    for name, content in contents.items():
-        write_file(folder / name, content)
-    remember(folder, files)
+    names = create(folder)
     if shutil.which("git"):
-        _start_history(folder, [*tops, ".foldwise"])
+        _start_history(folder, names)
     else:
         write_file(folder / ".dvc" / "config.local", b"[core]\n    no_scm = true\n")
         print("There is no git here, so `dvc exp` and `dvc metrics diff` will not work.")
