@@ -250,7 +250,7 @@ def test_the_model_in_the_manual_trains():
     with editing_params() as document:
         document["runs"]["q-own"] |= {"model": "average", "shrink": 1}
     shell(".", "foldwise", "stage", "train", "q-own")
-    np.testing.assert_allclose(scores.scores["test"], 0.5)
+    np.testing.assert_allclose(scores.predictions["test"], 0.5)
 
 
 @pytest.mark.parametrize("sample", ["toy-questions", "toy-stance"])
