@@ -15,9 +15,9 @@ from foldwise.cli.commands import main
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.jobs.workers import train
-from foldwise.kaggle import inside, web
+from foldwise.kaggle import in_session, web
 from foldwise.kaggle import sessions as kaggle
-from foldwise.kaggle.training import Trainer
+from foldwise.kaggle.trainer import Trainer
 from foldwise.runners import bundle
 from foldwise.runners.local import executed_notebook
 from foldwise.runners.shipping import EXECUTED, Shipment
@@ -168,7 +168,7 @@ def test_a_run_refused_for_quota_can_be_pushed_again(site, jobs, remembered):
     assert site.calls.count("SaveKernel") == (2 if remembered else 4)
 
 
-def test_a_spoilt_name_is_known_by_an_http_error_too(site, jobs):
+def test_an_unusable_name_is_known_by_an_http_error_too(site, jobs):
     site.faults["SaveKernel"] = [Refusal(404, "Notebook not found")]
     kaggle.run(jobs[:1])
     assert jobs[0].done
@@ -320,7 +320,7 @@ def test_a_job_goes_on_after_a_time_out_but_not_after_a_cancel(site, jobs, hours
 
     def stopped(kernel):
         write_arrays(kernel.working / checkpoint, {"step": np.ones(1)})
-        write_json(kernel.working / inside.CLOCK, {"seconds": hours * 3600})
+        write_json(kernel.working / in_session.CLOCK, {"seconds": hours * 3600})
         site.run = canned
         return "CANCEL_ACKNOWLEDGED"
 
@@ -356,7 +356,7 @@ def test_a_session_stops_itself_and_the_next_gives_the_local_predictions(site, w
         site.prelude = NEARLY_TIME if len(site.kernels) == 1 else ""
         end = site.execute(kernel)
         assert end == "COMPLETE", kernel.log
-        write_json(kernel.working / inside.ENDING, with_a_gpu(kernel))
+        write_json(kernel.working / in_session.ENDING, with_a_gpu(kernel))
         return end
 
     site.run = first_is_short
@@ -372,7 +372,7 @@ def test_a_session_stops_itself_and_the_next_gives_the_local_predictions(site, w
 
 
 def with_a_gpu(kernel):
-    return read_json(kernel.working / inside.ENDING) | {"gpus": ["Tesla T4"]}
+    return read_json(kernel.working / in_session.ENDING) | {"gpus": ["Tesla T4"]}
 
 
 @pytest.mark.parametrize(
@@ -385,7 +385,7 @@ def test_a_session_that_cannot_get_there_is_not_repeated(site, jobs, gpus, progr
     def stopped(kernel):
         if progress:
             write_arrays(kernel.working / "jobs" / jobs[0].hash / checkpoint, {"step": np.ones(1)})
-        write_json(kernel.working / inside.ENDING, {"out_of_time": True, "gpus": gpus})
+        write_json(kernel.working / in_session.ENDING, {"out_of_time": True, "gpus": gpus})
         return "COMPLETE"
 
     site.run = stopped
@@ -408,13 +408,13 @@ def test_an_attached_encoder_takes_the_place_of_the_upload(site, jobs, local):
     assert not any(name.startswith("named/") for name in members(site))
     [kernel] = site.kernels.values()
     wanted = Trainer(jobs_of(RUN)[0])._encoder()
-    found = inside._encoder_folder(kernel.folder, **wanted)
+    found = in_session._encoder_folder(kernel.folder, **wanted)
     assert found == kernel.folder / "input" / "models" / model
 
     config = json.loads((found / "config.json").read_text())
     (found / "config.json").write_text(json.dumps(config | {"hidden_size": 64}))
     with pytest.raises(FoldwiseError, match="holds 0 encoders shaped like"):
-        inside._encoder_folder(kernel.folder, **wanted)
+        in_session._encoder_folder(kernel.folder, **wanted)
 
 
 def test_with_internet_the_kernel_downloads_the_hashed_commit(site, jobs, local, monkeypatch):
@@ -432,7 +432,7 @@ def test_with_internet_the_kernel_downloads_the_hashed_commit(site, jobs, local,
     assert kernel.internet
     assert [bundle.label for bundle in kernel.bundles] == ["code", "toy-rows"]
     assert not asked
-    assert inside._encoder_folder(Path(), **trainer._encoder()) == snapshot
+    assert in_session._encoder_folder(Path(), **trainer._encoder()) == snapshot
     assert asked == [("someone/bert", "c0ffee")]
 
 

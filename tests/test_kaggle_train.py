@@ -139,14 +139,14 @@ def test_the_modules_and_word_lists_of_custom_features_travel(tmp_path, monkeypa
     monkeypatch.setattr(bundle, "ROOT", root)
     monkeypatch.setattr(sys, "path", list(sys.path))
     sent = {name: file.read_bytes() for name, file in bundle.code([]).files.items()}
-    exec(kernels.opening_with(sent), there := {})
+    exec(kernels.unpack_embedded_code(sent), there := {})
     found = [file for file in there["workspace"].rglob("*") if file.is_file()]
     assert {f.relative_to(there["workspace"]).as_posix(): f.read_bytes() for f in found} == files
 
 
 def test_a_kernel_over_the_size_limit_is_refused(capsys, monkeypatch):
     add(SAMPLES / "toy-questions", NAME, runs={"linear": {"model": "linear"}})
-    monkeypatch.setattr(kernels, "MOST_BYTES", 50_000)
+    monkeypatch.setattr(kernels, "MAX_BYTES", 50_000)
     assert main(EXPORT) == 1
     assert "Kaggle takes under 50,000" in capsys.readouterr().err
     assert not KERNEL.exists()

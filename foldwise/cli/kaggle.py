@@ -22,7 +22,7 @@ from foldwise.kaggle.infer import CV, output_name
 from foldwise.kaggle.kernel import Kernel
 from foldwise.kaggle.standalone import Standalone
 from foldwise.kaggle.submitting import Leaderboard, wait_for_kernel, wait_for_score
-from foldwise.kaggle.training import Trainer
+from foldwise.kaggle.trainer import Trainer
 from foldwise.params import Params
 from foldwise.runners.shipping import receive, unexpected
 

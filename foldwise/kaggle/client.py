@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import requests
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.kaggle.web import describe, is_passing, polls, retrying, status_of, time_limited
+from foldwise.kaggle.web import describe, is_transient, polls, retrying, status_of, time_limited
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Busy(Refused):
     """The account already runs as many sessions as it may."""
 
 
-class Spoilt(Refused):
+class NameUnusable(Refused):
     """An earlier push to this name was refused, and Kaggle takes no other."""
 
 
@@ -84,7 +84,7 @@ def _log_in() -> Any:
 
 def _refusal(message: str) -> Refused | None:
     """A refused push that calls for more than its message, known by Kaggle's words."""
-    kinds = {"session count": Busy, "notebook not found": Spoilt}
+    kinds = {"session count": Busy, "notebook not found": NameUnusable}
     return next((kind(message) for words, kind in kinds.items() if words in message.lower()), None)
 
 
@@ -93,7 +93,7 @@ def _remedy(status: int | None) -> str:
         return "check the network and run this again"
     if status == 401:
         return LOG_IN
-    if is_passing(status):
+    if is_transient(status):
         return "try again later"
     return "Kaggle turned down the request itself, so put right what it names before you repeat it"
 

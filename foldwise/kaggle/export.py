@@ -11,11 +11,11 @@ from foldwise.data.prepared import Prepared
 from foldwise.ensemble import freshness
 from foldwise.jobs.results import RunResult
 from foldwise.kaggle.infer import SETUP
-from foldwise.kaggle.kernel import Kernel, checking, machine_for, opening
+from foldwise.kaggle.kernel import Kernel, machine_check, machine_for, unpack_attached_code
 from foldwise.params import Params
 from foldwise.runners import bundle
 from foldwise.runners.bundle import Bundle, listed
-from foldwise.runners.shipping import travelling
+from foldwise.runners.shipping import bundle_named_file
 
 CLOSING = """
 from foldwise.kaggle import infer
@@ -56,7 +56,9 @@ class Export:
         return Kernel(
             name=f"infer-{self.name}",
             file_name="kernel.py",
-            source=opening(bundles) + checking(self.runs.values(), machine) + CLOSING,
+            source=unpack_attached_code(bundles)
+            + machine_check(self.runs.values(), machine)
+            + CLOSING,
             bundles=bundles,
             machine=machine,
             competitions=(slug,),
@@ -68,7 +70,7 @@ class Export:
         models = [result.job_model(job) for job in result.answering_jobs(self.folds)]
         manifest = json.loads(result.manifest.read_bytes())
         settings = manifest["run"]["settings"]
-        moved = [travelling(source) for source in settings.get("vectors", ())]
+        moved = [bundle_named_file(source) for source in settings.get("vectors", ())]
         if moved:
             settings["vectors"] = [there for there, _ in moved]
         files = listed(models) | {result.manifest.as_posix(): json.dumps(manifest).encode()}

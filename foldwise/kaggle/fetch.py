@@ -11,7 +11,7 @@ from tqdm import tqdm
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import replacing
 from foldwise.kaggle.client import Client
-from foldwise.kaggle.web import TIMEOUT, describe, is_passing, retrying, status_of
+from foldwise.kaggle.web import TIMEOUT, describe, is_transient, retrying, status_of
 
 FNC_COMMIT = "29d473af2d15278f0464d5e41e4cbe7eb58231f2"
 FNC_HASHES = {
@@ -86,7 +86,7 @@ def _download(address: str, target: Path, expected: str | None) -> None:
             found = retrying(partial(_stream, address, draft, target.name))
         except requests.RequestException as error:
             status = status_of(error)
-            first = "check the network, or " if status is None or is_passing(status) else ""
+            first = "check the network, or " if status is None or is_transient(status) else ""
             raise FoldwiseError(
                 f"could not download {address} ({describe(error)}): {first}{by_hand}"
             ) from None

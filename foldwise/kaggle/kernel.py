@@ -18,7 +18,7 @@ from foldwise.models import model_named
 from foldwise.runners.bundle import Bundle
 
 CPU = "cpu"
-MOST_BYTES = 1_000_000  # of a kernel's file
+MAX_BYTES = 1_000_000  # of a kernel's file
 LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "safetensors", "scipy")  # that any run needs
 
 
@@ -26,20 +26,20 @@ def machine_for(runs: Iterable[Run]) -> str:
     return Kaggle().machine if any(model_named(run.model).neural for run in runs) else CPU
 
 
-def opening(bundles: list[Bundle]) -> str:
+def unpack_attached_code(bundles: list[Bundle]) -> str:
     """Code that leaves `KAGGLE`, and `workspace` with the bundles unpacked in it."""
     names = "".join(f"    {bundle.file_name!r},  # {bundle.label!a}\n" for bundle in bundles)
     return f"{Path(unpack.__file__).read_text()}\n\nworkspace = unpack([\n{names}])\n"
 
 
-def opening_with(files: Mapping[str, bytes]) -> str:
+def unpack_embedded_code(files: Mapping[str, bytes]) -> str:
     """The same for files that the code itself holds, compressed to about a third."""
     texts = json.dumps({name: file.decode("latin-1") for name, file in sorted(files.items())})
     packed = base64.encodebytes(lzma.compress(texts.encode())).decode()
     return f'{Path(unpack.__file__).read_text()}\n\nworkspace = unfold("""\n{packed}""")\n'
 
 
-def checking(runs: Collection[Run], machine: str, also: Iterable[str] = ()) -> str:
+def machine_check(runs: Collection[Run], machine: str, also: Iterable[str] = ()) -> str:
     """Code that checks the machine for what these runs need, and leaves the names of its `gpus`."""
     neural = any(model_named(run.model).neural for run in runs)
     needs = {
@@ -69,9 +69,9 @@ class Kernel:
     competitions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.size >= MOST_BYTES:
+        if self.size >= MAX_BYTES:
             raise FoldwiseError(
-                f"the kernel has {self.size:,} bytes, and Kaggle takes under {MOST_BYTES:,}: "
+                f"the kernel has {self.size:,} bytes, and Kaggle takes under {MAX_BYTES:,}: "
                 "move large tables or pictures out of your code and notebooks"
             )
 

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.kaggle.unpack import attached
+from foldwise.kaggle.bootstrap import attached
 from foldwise.text.vectors import MEMBER
 
 

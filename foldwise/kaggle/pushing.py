@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.kaggle.client import SITE, Client, Refused, Spoilt, slug
+from foldwise.kaggle.client import SITE, Client, NameUnusable, Refused, slug
 from foldwise.kaggle.kernel import Kernel
 
-MOST_SPOILT = 20  # names met in one go; more suggests that the cause lies elsewhere
+MAX_UNUSABLE = 20  # names met in one go; more suggests that the cause lies elsewhere
 LOG_LINES = 25
 
 
@@ -30,7 +30,7 @@ def start(
     A refused push leaves an empty kernel, which has no status and takes no later push. Such names
     are marked in `scratch`; without the mark, one more push finds that out again.
     """
-    spoilt = 0
+    unusable = 0
     for attempt in count():
         ref = f"{client.user}/{kernel.slug(attempt)}"
         mark = scratch / "refused" / ref
@@ -46,8 +46,8 @@ def start(
         except Refused as error:
             mark.parent.mkdir(parents=True, exist_ok=True)
             mark.touch()
-            spoilt += 1
-            if not isinstance(error, Spoilt) or spoilt == MOST_SPOILT:
+            unusable += 1
+            if not isinstance(error, NameUnusable) or unusable == MAX_UNUSABLE:
                 raise
     return ref, version
 

@@ -14,15 +14,15 @@ from foldwise.core.progress import duration
 from foldwise.jobs.job import Job
 from foldwise.kaggle import pushing
 from foldwise.kaggle.client import SITE, Busy, Client, Refused, Status
-from foldwise.kaggle.inside import CLOCK, ENDING
+from foldwise.kaggle.in_session import CLOCK, ENDING
 from foldwise.kaggle.kernel import CPU
-from foldwise.kaggle.training import Trainer
+from foldwise.kaggle.trainer import Trainer
 from foldwise.kaggle.web import polls
 from foldwise.runners.shipping import receive, unexpected
 
 OUTPUT_BYTES = 20e9
 CHECKPOINT = 6  # in saved models: weights and two moments, each in twice the precision
-MOST_JOBS = 32  # Kaggle keeps only so many output files
+MAX_JOBS = 32  # Kaggle keeps only so many output files
 TIME_USED = 0.8  # of a session; the rest is for starting up and for slower folds
 QUEUE_HOURS = 12  # waited beyond a session's own limit, for a free place or in Kaggle's queue
 SECONDS_BETWEEN_LINES = 600
@@ -52,7 +52,7 @@ def session_size(finished: list[Job], waiting: int, places: int, gpus: int, hour
         math.ceil(waiting / places / gpus),
         TIME_USED * hours * 3600 / max(seconds, 1),
         (OUTPUT_BYTES / size - CHECKPOINT * (gpus + 1)) / gpus,  # one checkpoint is being replaced
-        MOST_JOBS / gpus,
+        MAX_JOBS / gpus,
     )
     return max(1, int(rounds)) * gpus
 
@@ -162,7 +162,7 @@ class Sessions:
         print(f"{self.name}: downloading the output of {session.ref}", flush=True)
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             self.client.output(session.ref, output := Path(folder))
-            got_on = receive(session.jobs, output)
+            progressed = receive(session.jobs, output)
             seconds = read_json(output / CLOCK)["seconds"] if (output / CLOCK).exists() else 0
             ending = read_json(output / ENDING) if (output / ENDING).exists() else {}
         without_gpu = self.trainer.machine != CPU and ending.get("gpus") == []
@@ -174,7 +174,7 @@ class Sessions:
             )
             if not (stopped or ending.get("out_of_time")):
                 self.failures.append(self._failure(session.ref, status, unfinished[0]))
-            elif without_gpu or not got_on:
+            elif without_gpu or not progressed:
                 self.failures.append(self._too_slow(session.ref, without_gpu))
             else:
                 print(f"{self.name}: out of time; a new session goes on from there", flush=True)

@@ -14,10 +14,10 @@ from foldwise.core.progress import duration
 from foldwise.jobs.code import notebook_of
 from foldwise.jobs.results import RunResult
 from foldwise.kaggle.infer import output_name
-from foldwise.kaggle.kernel import Kernel, checking, machine_for, opening_with
+from foldwise.kaggle.kernel import Kernel, machine_check, machine_for, unpack_embedded_code
 from foldwise.params import Params
 from foldwise.runners import bundle
-from foldwise.runners.shipping import cleared_notebook, with_files
+from foldwise.runners.shipping import with_files, without_outputs
 from foldwise.text.vectors import MEMBER
 
 CLOSING = """
@@ -54,13 +54,13 @@ class Standalone:
             for name, file in bundle.code(self.runs.values()).files.items()
         }
         for notebook in filter(None, map(notebook_of, self.runs.values())):
-            cleared = json.dumps(cleared_notebook(notebook))
+            cleared = json.dumps(without_outputs(notebook))
             files[notebook.relative_to(ROOT).as_posix()] = cleared.encode()
-        check = checking(self.runs.values(), machine, also=["numba", "pydantic"])
+        check = machine_check(self.runs.values(), machine, also=["numba", "pydantic"])
         return Kernel(
             name=f"train-{self.name}",
             file_name="kernel.py",
-            source=f"SETUP = {setup}\n\n{opening_with(files)}{check}{CLOSING}",
+            source=f"SETUP = {setup}\n\n{unpack_embedded_code(files)}{check}{CLOSING}",
             bundles=[],
             machine=machine,
             competitions=(slug,),

@@ -35,7 +35,7 @@ def status_of(error: requests.RequestException) -> int | None:
     return None if error.response is None else error.response.status_code
 
 
-def is_passing(status: int) -> bool:
+def is_transient(status: int) -> bool:
     """Whether the same request may succeed later. Other failures are the request's own."""
     return status in (408, 429) or status >= 500
 
@@ -64,7 +64,7 @@ def retrying(call: Callable[[], T], *, reached: bool = False) -> T:
             return call()
         except requests.RequestException as error:
             status = status_of(error)
-            if not ((reached or attempt == 1) if status is None else is_passing(status)):
+            if not ((reached or attempt == 1) if status is None else is_transient(status)):
                 raise
             asked = "" if error.response is None else error.response.headers.get("Retry-After", "")
             pause = min(int(asked), 600) if asked.isdecimal() else 2**attempt

@@ -1,56 +1,82 @@
-"""What the training notebooks show around their one call to `train`."""
+"""What the training notebooks call: their jobs, `train`, and the tables and plots around it."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_arrays, read_json
+from foldwise.core.task import Unit
+from foldwise.core.workspace import opened
 from foldwise.data.prepared import Prepared
 from foldwise.jobs.job import Job, load_plan
+from foldwise.jobs.workers import train
 from foldwise.models import model_named
-from foldwise.stages import run_stage
+from foldwise.runners.local import IN_PROCESS
+from foldwise.stages import STAGES, run_stage
+
+__all__ = ["curves", "finished", "jobs", "sample", "settings", "train", "worst_errors"]
 
 SHOWN = 10
+_workspace = ExitStack()  # a notebook's workspace stays open from one cell to the next
 
 
-def jobs(notebook: str, plan: str, run: str) -> list[Job]:
-    """The jobs that a runner planned; opened by hand, those of `run` or the first that fits."""
-    pd.set_option("display.max_colwidth", 200, "display.html.use_mathjax", False)
-    if plan:
-        return load_plan(Path(plan))
-    from foldwise import params
-    from foldwise.jobs.plan import plan as plan_jobs
+class TextTable(pd.DataFrame):
+    """Displays long texts in full, and does not typeset what lies between two dollar signs."""
 
-    settings = params.load()
-    fitting = (n for n, r in settings.runs.items() if model_named(r.model).notebook == notebook)
-    run = run or next(fitting, "")
+    def _repr_html_(self) -> str | None:
+        with pd.option_context("display.max_colwidth", 200, "display.html.use_mathjax", False):
+            return super()._repr_html_()
+
+
+def jobs(notebook: str, workspace: str = "", run: str = "", plan: str = "") -> list[Job]:
+    """Open the workspace, and return the jobs to train.
+
+    A runner passes them in the file `plan`. By hand, they are the jobs of `run`, or of the first
+    run that trains in this notebook, and the stages that they depend on are run first.
+    """
+    if not IN_PROCESS.get():  # otherwise the caller has the workspace open
+        _workspace.close()
+        _workspace.enter_context(opened(_workspace_folder(workspace)))
+    return load_plan(Path(plan)) if plan else _plan_by_hand(notebook, run)
+
+
+def _workspace_folder(given: str) -> Path:
+    if given:
+        return Path(given).expanduser().absolute()
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / "params.yaml").is_file():
+            return folder
+    raise FoldwiseError(f"{Path.cwd()} is in no workspace: set `workspace` in the first cell")
+
+
+def _plan_by_hand(notebook: str, run: str) -> list[Job]:
+    from foldwise import params  # a runner's machine need not have what reads params.yaml
+    from foldwise.jobs.plan import plan
+
+    loaded = params.load()
+    matching = (n for n, r in loaded.runs.items() if model_named(r.model).notebook == notebook)
+    run = run or next(matching, "")
     if not run:
         print(f"No run in params.yaml trains in the {notebook} notebook yet.")
         return []
-
-    def bring_up(stage: str, name: str) -> None:
-        run_stage(stage, settings, name)
-
-    def bring_up_parents(name: str) -> None:
-        for parent in settings.run(name).parents:
-            bring_up_parents(parent)
-            bring_up("train", parent)
-
-    bring_up("prepare", settings.run(run).competition)
-    bring_up("features", settings.run(run).competition)
-    bring_up_parents(run)
-    return plan_jobs(settings, run)
+    for stage in STAGES[: STAGES.index("train")]:
+        run_stage(stage, loaded, loaded.run(run).competition)
+    for parent in loaded.run(run).parents:
+        run_stage("train", loaded, parent)
+    return plan(loaded, run)
 
 
 def sample(jobs: list[Job]) -> pd.DataFrame | None:
     if not jobs:
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
-    median = rows.frame["text"].str.len().median()
+    median = rows.text.str.len().median()
     print(f"{len(rows)} training rows, {rows.task.kind}; median text {median:.0f} characters")
-    return rows.frame.sample(min(5, len(rows)), random_state=0)
+    return TextTable(rows.frame.sample(min(5, len(rows)), random_state=0))
 
 
 def settings(jobs: list[Job]) -> pd.DataFrame | None:
@@ -77,19 +103,18 @@ def curves(jobs: list[Job]) -> None:
 
 
 def worst_errors(jobs: list[Job]) -> pd.DataFrame | None:
-    """The first job's validation rows whose scores lie furthest from their targets."""
+    """The first job's validation rows whose predictions lie furthest from their targets."""
     if not (jobs := finished(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     rows = rows.take(rows.validated_in(jobs[0].fold))
-    scores = read_arrays(jobs[0].predictions_file)["train"]
-    owner = np.repeat(np.arange(len(rows)), rows.sizes)
-    errors = np.bincount(owner, np.abs(scores - rows.targets).mean(axis=1), len(rows))
+    predictions = read_arrays(jobs[0].predictions_file)["train"]
+    row_of_unit = np.repeat(np.arange(len(rows)), rows.sizes)
+    errors = np.bincount(row_of_unit, np.abs(predictions - rows.targets).mean(axis=1), len(rows))
     table = rows.frame[["id", *rows.text_columns]].assign(error=errors / np.maximum(rows.sizes, 1))
     worst = table.nlargest(SHOWN, "error")
-    if rows.task.per_character:
-        return worst
-    both = {"target": rows.targets, "score": scores}
-    return worst.assign(
-        **{k: v[worst.index].astype(float).round(2).tolist() for k, v in both.items()}
-    )
+    if rows.task.unit is not Unit.ROW:  # the row has no single target to show
+        return TextTable(worst)
+    both = {"target": rows.targets, "prediction": predictions}
+    columns = {k: v[worst.index].astype(float).round(2).tolist() for k, v in both.items()}
+    return TextTable(worst.assign(**columns))

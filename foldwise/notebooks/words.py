@@ -13,7 +13,7 @@ from foldwise.notebooks.training import finished
 
 
 def coverage(jobs: list[Job]) -> pd.DataFrame | None:
-    """The shares of distinct words and of running text that have a vector, in the first fold."""
+    """The fractions of distinct words and of all tokens that have a vector, in the first fold."""
     if not jobs or not jobs[0].run.settings.vectors:
         return None
     run, rows = jobs[0].run, Prepared(jobs[0].paths.prepared).rows("train")
@@ -22,8 +22,8 @@ def coverage(jobs: list[Job]) -> pd.DataFrame | None:
         from foldwise.jobs.cleaning import RowCleaner
 
         stages["cleaned"] = RowCleaner.fit(run, stages["as typed"]).apply(stages["as typed"])
-    shares = {k: WordExamples(v, run.settings, "apart").coverage() for k, v in stages.items()}
-    return pd.DataFrame(shares).T
+    covered = {k: WordExamples(v, run.settings, "apart").coverage() for k, v in stages.items()}
+    return pd.DataFrame(covered).T
 
 
 def attention(jobs: list[Job]) -> object:
@@ -44,13 +44,13 @@ def attention(jobs: list[Job]) -> object:
 
 
 def confusion(jobs: list[Job]) -> pd.DataFrame | None:
-    """The first job's validation rows by true and likeliest class, before any tuned decision."""
+    """The first job's validation rows by true and most probable class, before thresholds."""
     if not (jobs := finished(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
-    if rows.task.kind not in ("binary", "multiclass"):
+    if not rows.task.has_classes:
         return None
-    scores, labels = read_arrays(jobs[0].predictions_file)["train"], np.array(rows.task.labels)
-    said = scores.argmax(axis=1) if rows.task.width > 1 else (scores[:, 0] > 0.5).astype(int)
+    labels = np.array(rows.task.labels)
+    predicted = rows.task.untuned_answers(read_arrays(jobs[0].predictions_file)["train"])
     true = rows.classes[rows.validated_in(jobs[0].fold)]
-    return pd.crosstab(labels[true], labels[said], rownames=["true"], colnames=["predicted"])
+    return pd.crosstab(labels[true], labels[predicted], rownames=["true"], colnames=["predicted"])

@@ -15,7 +15,7 @@ from foldwise.jobs.code import notebook_of
 from foldwise.jobs.job import Job
 from foldwise.runners.bundle import Bundle
 from foldwise.runners.local import executed_notebook
-from foldwise.runners.shipping import EXECUTED, Shipment, begun, receive, unexpected
+from foldwise.runners.shipping import EXECUTED, Shipment, partial_results, receive, unexpected
 
 CONNECT_SECONDS = 20
 POLL_SECONDS = 1.0
@@ -70,7 +70,7 @@ def run(jobs: list[Job]) -> None:
 
 
 def _bundles(shipment: Shipment, jobs: list[Job]) -> list[Bundle]:
-    bundles = [*shipment.bundles, *begun(jobs)]
+    bundles = [*shipment.bundles, *partial_results(jobs)]
     if path := notebook_of(jobs[0].run):
         notebook = json.dumps(shipment.notebook()).encode()
         bundles.append(Bundle("notebook", {f"notebooks/{path.name}": notebook}))

@@ -51,7 +51,7 @@ class Shipment:
     def _move_file(self, source: str) -> str:
         if source in vectors.PUBLISHED and not self._sends_downloads:
             return source
-        there, files = travelling(source)
+        there, files = bundle_named_file(source)
         self._named.append(files)
         return there
 
@@ -71,10 +71,10 @@ class Shipment:
 
     def notebook(self) -> dict[str, Any] | None:
         path = notebook_of(self._job.run)
-        return cleared_notebook(path) if path else None
+        return without_outputs(path) if path else None
 
 
-def cleared_notebook(path: Path) -> dict[str, Any]:
+def without_outputs(path: Path) -> dict[str, Any]:
     """A notebook without what running it by hand left in it."""
     notebook: dict[str, Any] = json.loads(path.read_bytes())
     notebook["metadata"] = METADATA
@@ -101,7 +101,7 @@ def with_files(run: Run, move: Callable[[str, bool], str]) -> Run:
     return replace(moved(run), settings=moved(run.settings))
 
 
-def travelling(source: str) -> tuple[str, Bundle]:
+def bundle_named_file(source: str) -> tuple[str, Bundle]:
     """A named file as a bundle, and its name at the other end."""
     file, member = vectors.locate(source)
     name = f"named/{digest_file(file)}/{file.name}"
@@ -119,7 +119,7 @@ def _rows(job: Job) -> Bundle:
     return Bundle(f"{job.run.competition}-rows", files)
 
 
-def begun(jobs: list[Job]) -> list[Bundle]:
+def partial_results(jobs: list[Job]) -> list[Bundle]:
     """Checkpoints, and fitted models that only have new rows to score."""
     files = listed(job.folder for job in jobs)
     return [Bundle(f"{jobs[0].name}-begun", files)] if files else []

@@ -7,11 +7,11 @@ from typing import Any
 from foldwise.core.errors import FoldwiseError
 from foldwise.jobs.code import notebook_of
 from foldwise.jobs.job import Job
-from foldwise.kaggle.inside import shape_of
-from foldwise.kaggle.kernel import CPU, Kernel, checking, opening
+from foldwise.kaggle.in_session import shape_of
+from foldwise.kaggle.kernel import CPU, Kernel, machine_check, unpack_attached_code
 from foldwise.models import model_named
 from foldwise.nn import encoders
-from foldwise.runners.shipping import METADATA, Shipment, begun
+from foldwise.runners.shipping import METADATA, Shipment, partial_results
 
 # For models that have no notebook.
 TRAIN = """import os
@@ -48,12 +48,12 @@ class Trainer:
         return {"name": shown, "commit": commit, "shape": shape_of(folder / "config.json")}
 
     def kernel(self, jobs: list[Job]) -> Kernel:
-        bundles = [*self._shipment.bundles, *begun(jobs)]
+        bundles = [*self._shipment.bundles, *partial_results(jobs)]
         parameters = (
-            f"{opening(bundles)}{checking([jobs[0].run], self.machine)}"
-            "\nfrom foldwise.kaggle import inside\n\n"
-            f"inside.stop_in_time({self.settings.hours!r}, STARTED)\n"
-            f"plan = inside.begin(KAGGLE, workspace, {self._shipment.plan(jobs)!r}, "
+            f"{unpack_attached_code(bundles)}{machine_check([jobs[0].run], self.machine)}"
+            "\nfrom foldwise.kaggle import in_session\n\n"
+            f"in_session.stop_in_time({self.settings.hours!r}, STARTED)\n"
+            f"plan = in_session.begin(KAGGLE, workspace, {self._shipment.plan(jobs)!r}, "
             f"{self._encoder()!r})\nworkspace = str(workspace)"
         )
         notebook = self._shipment.notebook() or _plain_notebook()
@@ -64,7 +64,7 @@ class Trainer:
                 f"{notebook_of(jobs[0].run)} has no cell tagged `parameters`: tag it"
             )
         cells.insert(tagged[0] + 1, _cell("kaggle-begin", parameters))
-        cells.append(_cell("kaggle-end", "inside.end(KAGGLE, gpus)"))
+        cells.append(_cell("kaggle-end", "in_session.end(KAGGLE, gpus)"))
         attach = (self.settings.encoder,) if self.settings.encoder else ()
         return Kernel(
             name=jobs[0].name,

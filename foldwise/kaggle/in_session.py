@@ -11,7 +11,7 @@ from foldwise.core import deadline
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import write_json
 from foldwise.jobs.job import load_plan
-from foldwise.kaggle.unpack import attached
+from foldwise.kaggle.bootstrap import attached
 from foldwise.nn import encoders
 from foldwise.runners.shipping import ENCODER, EXECUTED
 

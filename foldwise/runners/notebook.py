@@ -1,0 +1,88 @@
+"""Executing a run's notebook: in a Jupyter kernel under papermill, or in this process."""
+
+import ast
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.template import template
+from foldwise.core.workspace import root
+from foldwise.jobs.job import Job
+
+
+def is_parameters_cell(cell: dict[str, Any]) -> bool:
+    return "parameters" in cell["metadata"].get("tags", [])
+
+
+def _code_cells(notebook: Path) -> list[dict[str, Any]]:
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return [cell for cell in cells if cell["cell_type"] == "code"]
+
+
+def _sources(notebook: Path) -> list[str]:
+    return ["".join(cell["source"]) for cell in _code_cells(notebook)]
+
+
+def is_plain_python(notebook: Path) -> bool:
+    """False for a notebook with IPython's `%` or `!` lines."""
+    try:
+        for source in _sources(notebook):
+            ast.parse(source)
+    except SyntaxError:
+        return False
+    return True
+
+
+def is_edited(notebook: Path) -> bool:
+    original = template() / "notebooks" / notebook.name
+    return not original.is_file() or _sources(original) != _sources(notebook)
+
+
+def _parameters(plan: Path) -> dict[str, str]:
+    return {"workspace": str(root().absolute()), "plan": str(plan)}
+
+
+def execute_here(notebook: Path, plan: Path, jobs: list[Job]) -> None:
+    """Run the code cells as plain Python, up to the one that trains. Later cells only display."""
+    namespace: dict[str, Any] = {"__name__": "__main__"}
+    for number, cell in enumerate(_code_cells(notebook), 1):
+        source, where = "".join(cell["source"]), f"{notebook.name}, code cell {number}"
+        exec(compile(source, where, "exec"), namespace)
+        if is_parameters_cell(cell):
+            namespace.update(_parameters(plan))
+        if all(job.done for job in jobs):
+            return
+
+
+def execute_in_kernel(notebook: Path, plan: Path, run_name: str, executed: Path) -> None:
+    """Run every cell in a new process, and save the notebook with its outputs as `executed`."""
+    import papermill
+    from nbclient.exceptions import DeadKernelError
+
+    logging.getLogger("papermill").addHandler(logging.NullHandler())
+    executed.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        papermill.execute_notebook(
+            notebook,
+            executed,
+            _parameters(plan),
+            progress_bar=False,
+            log_output=True,
+            stdout_file=sys.stdout,
+            start_timeout=300,
+            extra_arguments=["--log-level=ERROR"],
+            # The kernel starts in the workspace. Papermill's `cwd` would move this process too.
+            resources={"metadata": {"path": str(root().absolute())}},
+        )
+    except papermill.PapermillExecutionError as error:
+        ours = error.ename == FoldwiseError.__name__
+        cause = error.evalue if ours else f"{error.ename}: {error.evalue} (see {executed})"
+        raise FoldwiseError(f"{run_name}: {cause}") from error
+    except DeadKernelError as error:
+        raise FoldwiseError(
+            f"{run_name}: the notebook's process was killed, most likely for memory: "
+            "lower `batch_size` or `max_length`; finished jobs are kept"
+        ) from error
