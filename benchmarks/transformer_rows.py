@@ -19,9 +19,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import prepared
-from foldwise.config.neural import Transformer
 from foldwise.core.dataset import Dataset, Predictions
-from foldwise.models.transformer import TransformerModel
+from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.nn.device import Device
 from foldwise.nn.subwords import character_scores, token_targets
 

@@ -9,15 +9,14 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
-from foldwise.config.classic import Bayes, Gbm, Linear
 from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.features import featurizer
 from foldwise.features.featurizer import Featurizer
-from foldwise.models.bayes import BayesModel
-from foldwise.models.gbm import GbmModel, Start
+from foldwise.models.bayes import Bayes, BayesModel
+from foldwise.models.gbm import Gbm, GbmModel, Start
 from foldwise.models.lbfgs import Design, minimise
-from foldwise.models.linear import LinearModel
+from foldwise.models.linear import Linear, LinearModel
 from foldwise.models.margins import loss
 from foldwise.tasks import task_named
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from foldwise.config.neural import Cosine
 from foldwise.models import cosine
+from foldwise.models.cosine import Cosine
 from tests.tiny import SAMPLES, moods, tiny_encoder
 from tests.workspaces import add, foldwise, repro, result
 

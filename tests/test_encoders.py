@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.config.neural import Transformer
 from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset
 from foldwise.jobs.fold_model import FoldModel
 from foldwise.metrics.builtin import METRICS
 from foldwise.metrics.definition import metric
-from foldwise.models.transformer import EXACT_TOKENS
+from foldwise.models.transformer import EXACT_TOKENS, Transformer
 from foldwise.nn import encoders
 from foldwise.nn.subwords import Subwords, ensure_frame, token_targets
 from foldwise.tasks import task_named

@@ -5,11 +5,10 @@ from dataclasses import replace
 import pytest
 
 from foldwise import params
-from foldwise.config.imported import Imported
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import Paths
 from foldwise.data.prepared import Prepared
-from foldwise.models.imported import ImportedModel
+from foldwise.models.imported import Imported, ImportedModel
 from foldwise.stages import run_stage
 from tests.tables import add, enter, sentence, table, write
 

@@ -11,14 +11,13 @@ from scipy.sparse import random_array
 
 from foldwise import presets
 from foldwise.cli import commands as cli
-from foldwise.config.classic import Bayes, Linear
 from foldwise.config.competition import Data
 from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import memory
 from foldwise.models import sparse
-from foldwise.models.bayes import BayesModel
-from foldwise.models.linear import LinearModel
+from foldwise.models.bayes import Bayes, BayesModel
+from foldwise.models.linear import Linear, LinearModel
 from foldwise.tasks import task_named
 from tests.test_classic import reloaded, with_texts
 from tests.workspaces import add, foldwise, repro

@@ -5,12 +5,12 @@ import pytest
 
 from foldwise import params, presets
 from foldwise.config.competition import Data
-from foldwise.config.neural import Transformer
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import FORMAT, read_json, replacing_folder
 from foldwise.core.keys import key
 from foldwise.models import Entry, model_named
 from foldwise.models.stored import rebuild
+from foldwise.models.transformer import Transformer
 from foldwise.params.reference import reference
 from tests.tiny import ROOT
 

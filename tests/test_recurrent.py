@@ -8,13 +8,14 @@ import torch
 from torch.nn.functional import cosine_similarity
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from foldwise.config.recurrent import Matching, Reader
 from foldwise.core.dataset import Dataset, Features
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, write_json
 from foldwise.models import model_named
-from foldwise.models.bimpm import best_cosines, cosines
+from foldwise.models.reader import Reader
 from foldwise.nn import rnn
+from foldwise.nn.bimpm import best_cosines, cosines
+from foldwise.nn.config import Matching
 from foldwise.nn.lexicon import tokenize
 from foldwise.nn.word_examples import WordExamples
 from foldwise.tasks import task_named

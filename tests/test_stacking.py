@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.config.classic import Gbm
 from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset, Features
 from foldwise.features.featurizer import Featurizer
 from foldwise.jobs import gates, resampling
-from foldwise.models.gbm import GbmModel
+from foldwise.models.gbm import Gbm, GbmModel
 from foldwise.tasks import task_named
 from tests.test_classic import KINDS, made_up, reloaded
 from tests.workspaces import add, foldwise, repro, result

@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load, save
 
-from foldwise.config.neural import Transformer
 from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.models.neural import WEIGHTS
-from foldwise.models.transformer import TransformerModel
+from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.nn import checkpoint, step, unpadded
 from foldwise.nn.packing import Packing
 from foldwise.nn.subwords import Subwords, character_scores, token_targets

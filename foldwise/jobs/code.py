@@ -56,7 +56,7 @@ def entry_modules(run: Run) -> list[str]:
     # IPython's own syntax would hide a cell's imports from Python's parser.
     cells = (re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", cell) for cell in _cells(run))
     imported = (name for cell in cells for name in imports.imported_by(cell.encode()))
-    return [model_named(run.model).module, "foldwise.jobs.execute", *imported]
+    return [model_named(run.model).__module__, "foldwise.jobs.execute", *imported]
 
 
 def modules_used(run: Run) -> dict[str, str]:
@@ -94,4 +94,4 @@ def code_digest(run: Run) -> str:
     # A run that chooses its epoch by the user's metric also depends on the files that this reads.
     metrics = imports.module_name(ROOT / CUSTOM_METRICS, ROOT) in modules
     read = imports.data_files(imports.reachable([ROOT / CUSTOM_METRICS] * metrics, ROOT), ROOT)
-    return digest(model_named(run.model).model, modules, _cells(run), list(map(digest_file, read)))
+    return digest(model_named(run.model).name, modules, _cells(run), list(map(digest_file, read)))

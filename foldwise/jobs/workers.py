@@ -33,7 +33,7 @@ def train(jobs: list[Job]) -> None:
     elif entry and entry.neural and len(devices := gpus()) > 1:
         spread.over_gpus(waiting, devices)
     elif entry and entry.threads and not waiting[0].run.augment:  # each would fetch the synonyms
-        entry.model_class()  # its libraries must be loaded for their threads to be limited
+        entry.load_libraries()  # its libraries must be loaded for their threads to be limited
         threads.each(_announced, waiting, threads.count_for(waiting[0].paths.prepared))
     else:
         _in_turn(waiting)

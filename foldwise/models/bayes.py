@@ -5,14 +5,16 @@ err on different rows, and blend well.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.config.classic import Bayes
 from foldwise.core.dataset import Dataset, Predictions
 from foldwise.core.files import read_arrays, write_arrays
+from foldwise.core.keys import key
+from foldwise.core.task import Task, Unit
 from foldwise.features.ngrams import text_blocks
 from foldwise.models.base import Model
 from foldwise.models.margins import prior, to_scores
@@ -22,8 +24,21 @@ from foldwise.text.arrays import Floats, Ints, Keys, look_up, with_values
 LONG = 50  # n-grams of one size. Evidence beyond that repeats itself, and counts by its root.
 
 
+@dataclass(frozen=True, kw_only=True)
+class Bayes:
+    words: int = key(3, "The longest word n-gram.", ge=1, le=5)
+    smoothing: float = key(0.1, "What is added to each n-gram's count in each class.", gt=0)
+
+
 class BayesModel(Model[Bayes]):
+    version = 1
+    threads = True
+
     arrays: dict[str, np.ndarray]  # the prior, and for each block its keys and weights
+
+    @classmethod
+    def supports(cls, task: Task) -> bool:
+        return task.unit is Unit.ROW and task.link.probabilistic
 
     def _blocks(self, rows: Dataset) -> Iterator[tuple[str, Keys, csr_array]]:
         """For each text column and n-gram size: which rows hold which n-grams."""

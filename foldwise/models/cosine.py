@@ -1,26 +1,27 @@
 """How close in meaning a pair's texts are, by a sentence encoder that is not trained further."""
 
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from torch import Tensor, nn
 
-from foldwise.config.neural import Cosine, Transformer
 from foldwise.core.dataset import Dataset, Predictions
 from foldwise.core.files import read_arrays, write_arrays
-from foldwise.core.task import Task
+from foldwise.core.keys import key
+from foldwise.core.task import Task, Unit
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, regress
 from foldwise.models.margins import to_scores
-from foldwise.models.transformer import TransformerModel
-from foldwise.nn.batches import Batch
-from foldwise.nn.encoder import Encoder
-from foldwise.nn.objective import Objective
+from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.tasks.binary import Binary
 from foldwise.text.tokens import distinct_texts
+
+if TYPE_CHECKING:
+    from foldwise.nn.encoder import Encoder
+    from foldwise.nn.objective import Objective
 
 PAIRS = 1000  # to fit on: there are only two numbers to learn for each column of scores
 CHUNK = 50_000  # pairs whose vectors are in memory at once
@@ -28,25 +29,35 @@ ROOM = 10.0  # for the weights, since cosines differ by tenths
 FILE = "cosine.safetensors"
 
 
-class _UnitVectors(Objective):
-    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
-        return nn.functional.normalize(outputs)
+@dataclass(frozen=True, kw_only=True)
+class Cosine:
+    encoder: str = key(MISSING, "A sentence encoder's name or folder.", file=True, hub=True)
+    max_length: int = key(128, "Tokens read from the start of each text.", ge=16)
 
 
 class _Embedder(TransformerModel):
     """An encoder without a head. A text's scores are the mean of its tokens' states."""
 
-    def _open(self, path: Path, pretrained: bool) -> Encoder:
-        encoder = super()._open(path, pretrained)
+    def _open(self, source: str, pretrained: bool) -> "Encoder":
+        from torch import nn
+
+        encoder = super()._open(source, pretrained)
         encoder.head = nn.Sequential()
         return encoder
 
-    def objective(self) -> Objective:
-        return _UnitVectors(self.task, self.settings)
+    def objective(self) -> "Objective":
+        from foldwise.nn.objective import UnitVectors
+
+        return UnitVectors(self.task, self.settings)
 
 
 class CosineModel(Model[Cosine]):
     """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
+
+    version = 1
+    units = (Unit.ROW,)
+    pairs_only = True
+    neural = True
 
     def __init__(self, task: Task, settings: Cosine, seed: int) -> None:
         super().__init__(task, settings, seed)

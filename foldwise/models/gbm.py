@@ -3,22 +3,46 @@
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-import lightgbm
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.config.classic import Gbm
 from foldwise.core.dataset import Dataset, Kind, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
+from foldwise.core.keys import key
 from foldwise.features.context import smoothed
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, regress
 from foldwise.models.margins import spread, to_margins, to_scores
 from foldwise.text.arrays import Columns, Floats
 from foldwise.text.tokens import PlacedTokens
+
+if TYPE_CHECKING:
+    import lightgbm
+
+Family = Literal[
+    "style", "baseline", "similarity", "stance", "wording", "context", "side", "custom"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gbm:
+    features: ClassVar[bool] = True
+
+    trees: int = key(150, "Boosting rounds.", ge=1)
+    learning_rate: float = key(0.05, "How much of each tree is added.", gt=0)
+    leaves: int = key(15, "Leaves of a tree, at most.", ge=2, le=4096)
+    min_leaf: int = key(40, "Rows or tokens in a leaf, at least; fewer on tiny data.", ge=1)
+    row_share: float = key(0.7, "Share of the rows or tokens that a tree sees.", gt=0, le=1)
+    max_rows: int = key(100_000, "Rows or tokens that a tree sees, at most.", ge=100)
+    feature_share: float = key(0.5, "Share of the features that a tree sees.", gt=0, le=1)
+    l2: float = key(10.0, "The L2 penalty on leaves' values.", ge=0)
+    random_splits: bool = key(False, "Try one random threshold per feature, which fits less noise.")
+    families: tuple[Family, ...] = key(
+        (), "Families of features to use; empty for all. `baseline` is the FNC-1 baseline's 44."
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +75,7 @@ class Start:
         return self.prior + csr_array(to_margins(kind, inputs) - self.centre) @ self.weights
 
 
-def _soft_multiclass(y: Floats, margins: Floats, _: lightgbm.Dataset) -> tuple[Floats, Floats]:
+def _soft_multiclass(y: Floats, margins: Floats, _: object) -> tuple[Floats, Floats]:
     """The gradient and Hessian of LightGBM's `multiclass` objective, which takes only classes."""
     predictions, classes = to_scores("multiclass", margins), y.shape[1]
     return predictions - y, predictions * (1 - predictions) * classes / (classes - 1)
@@ -63,15 +87,25 @@ def _with_input(rows: Dataset, predictions: Predictions) -> Dataset:
 
 
 class GbmModel(Model[Gbm]):
+    version = 1
+    stacks = True
+    threads = True
+
     names: list[str]
     start: Start
-    boosters: list[lightgbm.Booster]  # one for all classes, or else one per column
+    boosters: list["lightgbm.Booster"]  # one for all classes, or else one per column
     # Extra rows have no out-of-fold inputs, so a stacker cannot train on them itself. Trees
     # fitted to them alone become one more input, which the validated rows' labels then weigh.
     takes_extra_rows = True
     extra: "GbmModel | None" = None
 
+    @classmethod
+    def load_libraries(cls) -> None:
+        import lightgbm  # noqa: F401
+
     def fit(self, rows: Dataset, scratch: Path) -> None:
+        import lightgbm
+
         if rows.inputs is not None:
             rows = self._with_extra_rows_as_input(rows, scratch)
         kind, tokens = self.task.kind, self._tokens(rows)
@@ -157,6 +191,8 @@ class GbmModel(Model[Gbm]):
             (folder / f"trees{number}.txt").write_text(booster.model_to_string(), encoding="utf-8")
 
     def load(self, folder: Path) -> None:
+        import lightgbm
+
         about = read_json(folder / "gbm.json")
         self.names, self.start = about["names"], Start(**read_arrays(folder / "start.safetensors"))
         files = (folder / f"trees{number}.txt" for number in range(about["boosters"]))

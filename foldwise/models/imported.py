@@ -1,16 +1,18 @@
 """A teammate's out-of-fold and test scores, as a run like any other."""
 
+from dataclasses import MISSING, dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from foldwise.config.competition import Data
-from foldwise.config.imported import Imported
 from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, write_json
+from foldwise.core.keys import key
 from foldwise.core.paths import Paths
+from foldwise.core.task import Unit
 from foldwise.data.formats.labels import class_columns, number_columns, probabilities
 from foldwise.data.prepared import Prepared
 from foldwise.data.readers.dispatch import read_table
@@ -18,11 +20,23 @@ from foldwise.data.readers.table import Table, folded, is_unnamed, shown
 from foldwise.models.base import Model
 
 
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    oof: str = key(MISSING, "A table of out-of-fold scores for the training rows.", file=True)
+    test: str = key(MISSING, "A table of scores for the test rows.", file=True)
+    dev: str | None = key(None, "The same for the dev rows, if there are any.", file=True)
+    id: str | None = key(None, "The tables' id column, if it is not the first.")
+    columns: tuple[str, ...] = key((), "The score columns, in the order of the labels.")
+
+
 class ImportedModel(Model[Imported]):
     """Ids alone cannot say whose rows these are: train, test and new rows may all count from 0.
 
     So rows are first found among the competition's prepared rows, by id and text.
     """
+
+    version = 1
+    units = (Unit.ROW,)
 
     competition: str
 

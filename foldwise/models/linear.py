@@ -1,13 +1,14 @@
 """Logistic or ridge regression on word and character n-grams, for rows or for tokens."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from foldwise.config.classic import Linear
 from foldwise.core.dataset import SIDE, Dataset, Predictions
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
+from foldwise.core.keys import key
 from foldwise.features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, regress
@@ -20,7 +21,24 @@ MAX_CONDITIONS = 8  # values of a side column under each of which tokens get the
 SMOOTH = 0.3  # of naive Bayes' counts, in units of TF-IDF
 
 
+@dataclass(frozen=True, kw_only=True)
+class Linear:
+    strength: float = key(1.0, "Inverse of the L2 penalty.", gt=0)
+    words: int = key(2, "The longest word n-gram.", ge=1, le=5)
+    characters: int = key(5, "The longest character n-gram within a word; 0 for none.", ge=0, le=10)
+    min_count: int | None = key(
+        None, "An n-gram must be in this many training texts. Empty: 1, more on large data.", ge=1
+    )
+    bayes: float = key(
+        0.5, "How far naive Bayes decides which n-grams are penalised less.", ge=0, le=1
+    )
+    steps: int = key(40, "L-BFGS steps, at most.", ge=1)
+
+
 class LinearModel(Model[Linear]):
+    version = 1
+    threads = True
+
     prior: Floats  # (width,) the margins of a line with no n-gram
     conditions: list[str]
     tables: dict[str, tuple[Keys, Floats]]  # per block: n-grams, and for each its idf and weights

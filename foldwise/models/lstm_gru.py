@@ -1,35 +1,30 @@
 """A BiLSTM under a BiGRU, with attention on both and two poolings (Wang and Ranganathan)."""
 
-import torch
-from torch import Tensor, nn
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from foldwise.config.recurrent import LstmGru
+from foldwise.core.keys import changed
 from foldwise.models.recurrent import RecurrentModel
-from foldwise.nn.rnn import BiRNN
-from foldwise.nn.word_network import Extractor, Texts, attend, masked
+from foldwise.nn.config import Recurrent
+
+if TYPE_CHECKING:
+    from foldwise.nn.word_network import Extractor
 
 
-class Stacked(Extractor):
-    """A pair is read as one text."""
-
-    reading = "joined"
-
-    def __init__(self, inputs: int, hidden: int) -> None:
-        super().__init__()
-        self.size = 8 * hidden
-        self.lstm, self.gru = BiRNN("lstm", inputs, hidden), BiRNN("gru", 2 * hidden, hidden)
-        self.lstm_attention, self.gru_attention = nn.Linear(2 * hidden, 1), nn.Linear(2 * hidden, 1)
-
-    def forward(self, texts: Texts) -> tuple[Tensor, Tensor]:
-        lower = self.lstm(*texts.main)
-        upper = self.gru(lower.states, lower.lengths)
-        first, _ = attend(lower, self.lstm_attention(lower.states)[..., 0].tanh())
-        second, weights = attend(upper, self.gru_attention(upper.states)[..., 0].tanh())
-        mean, _ = attend(upper, torch.zeros_like(weights))
-        peak = masked(upper.states, upper.mask[..., None]).max(1).values
-        return torch.cat([first, second, mean, peak], 1), weights
+@dataclass(frozen=True, kw_only=True)
+class LstmGru(Recurrent):
+    epochs: int = changed(Recurrent, "epochs", 5)
+    batch_size: int = changed(Recurrent, "batch_size", 64)
+    hidden: int = changed(Recurrent, "hidden", 128)
+    classifier_hidden: int = changed(Recurrent, "classifier_hidden", 16)
+    max_length: int = changed(Recurrent, "max_length", 72)
 
 
 class LstmGruModel(RecurrentModel[LstmGru]):
-    def extractor(self, inputs: int) -> Extractor:
+    version = 1
+    notebook = "lstm_gru"
+
+    def extractor(self, inputs: int) -> "Extractor":
+        from foldwise.nn.lstm_gru import Stacked
+
         return Stacked(inputs, self.settings.hidden)

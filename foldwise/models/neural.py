@@ -3,37 +3,50 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
-from torch import nn
 
-from foldwise.config.neural import Training
 from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.task import Task
 from foldwise.models.base import Model
-from foldwise.nn import loop
 from foldwise.nn.batches import Examples
-from foldwise.nn.checkpoint import weights_of
-from foldwise.nn.device import Device
-from foldwise.nn.objective import Objective
+from foldwise.nn.config import Training
 from foldwise.nn.packing import Packing
-from foldwise.nn.step import Learner, Step
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from foldwise.nn.objective import Objective
+    from foldwise.nn.step import Learner
+
+__all__ = ["Examples", "NeuralModel", "Training"]
 
 Settings = TypeVar("Settings", bound=Training)
 WEIGHTS = "weights.safetensors"
 
 
 class NeuralModel(Model[Settings]):
-    learner: Learner
+    config = Training
+    neural = True
+
+    learner: "Learner"
     scoring_tokens: int | None = None  # in a batch; None: what suits the device
     cpu_bf16 = False  # whether `precision: auto` may mean bf16 on a CPU
 
+    @classmethod
+    def problem(cls, config: Settings, task: Task) -> str | None:
+        if problem := super().problem(config, task):
+            return problem
+        if config.undersample < 1 and not task.has_classes:
+            return f"a {task.kind} task has no commonest class: delete `undersample`"
+        if config.choose_epoch and config.average:
+            return "`choose_epoch` does not go with `average`: delete one"
+        return None
+
     @abstractmethod
-    def new_network(self, rows: Dataset) -> nn.Module:
+    def new_network(self, rows: Dataset) -> "nn.Module":
         """A network to train on `rows`. It maps a batch to (batch, [tokens,] width) outputs."""
 
     @abstractmethod
@@ -41,13 +54,15 @@ class NeuralModel(Model[Settings]):
         """Write what `saved_network` needs besides weights, such as a vocabulary."""
 
     @abstractmethod
-    def saved_network(self, folder: Path) -> nn.Module:
+    def saved_network(self, folder: Path) -> "nn.Module":
         """A network of the saved shape, for the saved weights to be loaded into."""
 
     @abstractmethod
     def encode(self, rows: Dataset) -> Examples: ...
 
-    def objective(self) -> Objective:
+    def objective(self) -> "Objective":
+        from foldwise.nn.objective import Objective
+
         return Objective(self.task, self.settings)
 
     def packs(self) -> bool:
@@ -62,11 +77,19 @@ class NeuralModel(Model[Settings]):
         """More notes for the report, from the training examples once the network is trained."""
         return {}
 
-    def assemble(self, network: nn.Module) -> None:
+    def assemble(self, network: "nn.Module") -> None:
+        from foldwise.nn.device import Device
+        from foldwise.nn.step import Learner
+
         device = Device.choose(self.settings.precision, self.cpu_bf16)
         self.learner = Learner(network, self.objective(), device)
 
     def fit(self, rows: Dataset, scratch: Path) -> None:
+        import torch
+
+        from foldwise.nn import loop
+        from foldwise.nn.step import Step
+
         torch.manual_seed(self.seed)
         random = np.random.default_rng(self.seed)
         self.assemble(self.new_network(rows))
@@ -97,6 +120,7 @@ class NeuralModel(Model[Settings]):
         self, rows: Dataset, random: np.random.Generator
     ) -> tuple[Dataset, Callable[[], float]]:
         """The rows left to train on, and a judge of the network on the other groups."""
+        from foldwise.nn import loop
         from foldwise.nn.judging import rating
 
         groups = random.permutation(np.unique(rows.frame["group"]))
@@ -120,9 +144,15 @@ class NeuralModel(Model[Settings]):
         return np.concatenate([everything[~common], random.permutation(everything[common])[:count]])
 
     def predict(self, rows: Dataset) -> Predictions:
+        from foldwise.nn import loop
+
         return loop.predict(self.learner, self.encode(rows), self.scoring_tokens)
 
     def save(self, folder: Path) -> None:
+        from safetensors.torch import save_file
+
+        from foldwise.nn.checkpoint import weights_of
+
         self.save_setup(folder)
         # Matrices go to half precision. Vectors are small, and may hold a target's full range.
         weights = {
@@ -132,6 +162,9 @@ class NeuralModel(Model[Settings]):
         save_file(weights, folder / WEIGHTS, {"precision": self.learner.device.precision})
 
     def load(self, folder: Path) -> None:
+        from safetensors import safe_open
+        from safetensors.torch import load_file
+
         # A model from an fp32 machine keeps its scores on a newer CPU.
         with safe_open(folder / WEIGHTS, "pt") as stored:
             self.cpu_bf16 &= (stored.metadata() or {}).get("precision", "fp32") != "fp32"

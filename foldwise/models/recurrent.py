@@ -4,19 +4,21 @@ from abc import abstractmethod
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import torch
 
-from foldwise.config.recurrent import Recurrent
 from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, read_json, write_json
+from foldwise.core.task import Unit
 from foldwise.models.neural import NeuralModel
+from foldwise.nn.config import Recurrent
 from foldwise.nn.lexicon import lexicon
 from foldwise.nn.word_examples import WordExamples
-from foldwise.nn.word_network import Extractor, WordNetwork
+
+if TYPE_CHECKING:
+    from foldwise.nn.word_network import Extractor, WordNetwork
 
 Settings = TypeVar("Settings", bound=Recurrent)
 SETUP = "words.json"
@@ -27,13 +29,16 @@ SHOWN = 4  # examples of attention for the report
 class RecurrentModel(NeuralModel[Settings]):
     """Fixed vectors are not saved: they are read from `vectors`, so that new words get theirs."""
 
+    units = (Unit.ROW,)
     scoring_tokens = 16384  # each time step has a fixed cost, which large batches spread
 
     @abstractmethod
-    def extractor(self, inputs: int) -> Extractor:
+    def extractor(self, inputs: int) -> "Extractor":
         """The architecture, for word vectors of size `inputs`."""
 
-    def _build(self, trained: list[str], features: int) -> WordNetwork:
+    def _build(self, trained: list[str], features: int) -> "WordNetwork":
+        from foldwise.nn.word_network import WordNetwork
+
         settings = self.settings
         size = lexicon(settings.vectors, settings.combine).size
         self.trained = {word: place for place, word in enumerate(trained, 1)}
@@ -47,7 +52,7 @@ class RecurrentModel(NeuralModel[Settings]):
         )
         return self.network
 
-    def new_network(self, rows: Dataset) -> WordNetwork:
+    def new_network(self, rows: Dataset) -> "WordNetwork":
         settings, examples = self.settings, WordExamples(rows, self.settings, "apart")
         counts: Counter[str] = Counter()
         for word, count in examples.counts.items():
@@ -76,7 +81,7 @@ class RecurrentModel(NeuralModel[Settings]):
             folder / SETUP, {**setup, "names": self.names, "fingerprint": self._fingerprint()}
         )
 
-    def saved_network(self, folder: Path) -> WordNetwork:
+    def saved_network(self, folder: Path) -> "WordNetwork":
         setup = read_json(folder / SETUP)
         self.probes, self.names = setup["probes"], setup.get("names")
         if self._fingerprint() != setup["fingerprint"]:
@@ -95,13 +100,15 @@ class RecurrentModel(NeuralModel[Settings]):
         examples.train_words(self.trained)
         return examples
 
-    @torch.no_grad()
     def describe(self, examples: WordExamples) -> dict[str, Any]:
         """Attention on a few rows with different targets: the lead, and weights over the words."""
+        import torch
+
         rows = examples.rows
         index = np.unique(rows.targets[examples.row], return_index=True, axis=0)[1][-SHOWN:]
         self.learner.eval()
-        weights = self.network.extract(self.learner.tensors(examples.batch(index)))[1]
+        with torch.no_grad():
+            weights = self.network.extract(self.learner.tensors(examples.batch(index)))[1]
         if weights is None:
             return {}
         sequences, owner = examples.sequences(index)

@@ -1,22 +1,22 @@
 """Any Hugging Face encoder, fine-tuned on single texts, pairs or spans."""
 
 import re
+from dataclasses import MISSING, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import logging
-
-from foldwise.config.neural import Transformer
 from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.keys import key
+from foldwise.core.task import Task
+from foldwise.core.workspace import located
 from foldwise.models.neural import NeuralModel
-from foldwise.nn import encoders
-from foldwise.nn.encoder import Encoder
-from foldwise.nn.objective import Objective
-from foldwise.nn.subwords import Subwords, ensure_frame
-from foldwise.nn.windows import Windows
+from foldwise.nn.config import Training
+
+if TYPE_CHECKING:
+    from foldwise.nn.encoder import Encoder
+    from foldwise.nn.objective import Objective
+    from foldwise.nn.windows import Windows
 
 _LAYER = re.compile(r"\blayers?\.(\d+)\.")
 # New weights start from nothing, and a CRF's few must move by whole units within a short run.
@@ -26,6 +26,34 @@ HEAD_RATE, CRF_RATE = 10.0, 300.0
 EXACT_TOKENS = "foldwise_exact_tokens"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Transformer(Training):
+    encoder: str = key(MISSING, "A Hugging Face encoder's name or folder.", file=True, hub=True)
+    max_length: int = key(128, "Tokens in one row or window.", ge=16)
+    long_text: Literal["head", "head-tail", "windows", "best-sentences"] = key(
+        "head-tail",
+        "What is read of a longer text. `best-sentences` picks those of a pair's second text "
+        "that match the first. Spans and substrings always use windows.",
+    )
+    overlap: float = key(0.125, "Share of a window that the next one repeats.", ge=0, le=0.5)
+    pooling: Literal["mean", "cls", "max"] = key("mean", "How tokens become one vector.")
+    head: Literal["linear", "hidden", "cnn"] = key(
+        "linear", "`hidden` adds a layer after pooling; `cnn` convolves and max-pools the tokens."
+    )
+    crf: bool = key(False, "Spans and substrings: a CRF with learned transitions on top.")
+    layers: int | None = key(None, "Keep only this many of the encoder's lowest layers.", ge=1)
+    dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
+    encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")
+    train_embeddings: bool = key(True, "Train the encoder's word embeddings.")
+    frozen_layers: int = key(0, "Lowest layers that fine-tuning leaves, with the embeddings.", ge=0)
+    layer_decay: float = key(1.0, "Each layer's rate, relative to the one above.", gt=0, le=1)
+    packing: Literal["auto", "always", "never"] = key(
+        "auto",
+        "Do without padding, if the encoder allows it. `auto` packs rows into one fixed shape on "
+        "a GPU, and into one line on a CPU. `always`: the fixed shape anywhere.",
+    )
+
+
 def _height(weight: str, layers: int) -> int:
     """0 for embeddings, 1 for the lowest layer, and `layers` for the highest and what follows."""
     layer = _LAYER.search(weight)
@@ -33,70 +61,74 @@ def _height(weight: str, layers: int) -> int:
 
 
 class TransformerModel(NeuralModel[Transformer]):
+    version = 1
+    notebook = "transformer"
     cpu_bf16 = True
 
-    def _load(self, path: Path, pretrained: bool) -> Any:
-        """Set the tokenizer, and return the encoder's body."""
-        source = path.expanduser().as_posix()
-        logging.set_verbosity_error()  # the list of unused pretraining heads alarms, to no purpose
-        logging.disable_progress_bar()
-        safely: dict[str, Any] = {"trust_remote_code": False}
-        if not Path(source).is_dir():
-            safely["revision"] = encoders.revision(source).name  # the one in the job's hash
-        try:
-            self.tokenizer = AutoTokenizer.from_pretrained(source, **safely)
-            config = AutoConfig.from_pretrained(source, **safely)
-            if (layers := self.settings.layers) and layers < config.num_hidden_layers:
-                config.num_hidden_layers = layers
-                if kinds := getattr(config, "layer_types", None):
-                    if len(set(kinds[:layers])) < len(set(kinds)):  # it could not be loaded again
-                        raise FoldwiseError(f"{source} has several kinds of layer: raise `layers`")
-                    config.layer_types = kinds[:layers]
-            if config.model_type == "modernbert":  # 5.0 prefers flash attention, which has no mask
-                safely["attn_implementation"] = "sdpa"
-            if pretrained:
-                return AutoModel.from_pretrained(
-                    source, config=config, dtype=torch.float32, **safely
-                )
-            return AutoModel.from_config(config, dtype=torch.float32, **safely)
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise FoldwiseError(f"cannot load `encoder: {source}`: {cause}") from error
+    @classmethod
+    def problem(cls, config: Transformer, task: Task) -> str | None:
+        if config.crf and not task.per_character:
+            return "`crf` is for tagging spans"
+        if config.layers and config.frozen_layers >= config.layers:
+            return "`frozen_layers` leaves none of its `layers` to train: lower it"
+        return super().problem(config, task)
 
-    def _open(self, path: Path, pretrained: bool) -> Encoder:
-        body = self._load(path, pretrained)
+    def _open(self, source: str, pretrained: bool) -> "Encoder":
+        from foldwise.nn.device import Device
+        from foldwise.nn.encoder import Encoder
+        from foldwise.nn.pretrained import load_encoder
+        from foldwise.nn.subwords import Subwords, ensure_frame
+
+        settings = self.settings
+        self.tokenizer, body = load_encoder(source, settings.layers, pretrained)
         if body.config.model_type == "deberta-v2":
             ensure_frame(self.tokenizer)
         if pretrained:
             setattr(body.config, EXACT_TOKENS, True)
             self.subwords = Subwords(self.tokenizer)
         elif getattr(body.config, EXACT_TOKENS, False):
-            self.subwords = Subwords(self.tokenizer, saved=path / "tokenizer.json")
+            self.subwords = Subwords(self.tokenizer, saved=Path(source) / "tokenizer.json")
         else:
             self.subwords = Subwords(self.tokenizer, trim=False)
-        if frozen := self.settings.frozen_layers:
+        if frozen := settings.frozen_layers:
             for name, weight in body.named_parameters():
                 weight.requires_grad_(_height(name, body.config.num_hidden_layers) > frozen)
-        self.encoder = Encoder(body, self.task, self.settings)
+        if not settings.train_embeddings:
+            body.get_input_embeddings().requires_grad_(False)
+        self.encoder = Encoder(
+            body,
+            self.task,
+            pooling=settings.pooling,
+            head=settings.head,
+            dropout=settings.dropout,
+            encoder_dropout=settings.encoder_dropout,
+            unpad=settings.packing == "auto" and not Device.choose(settings.precision).gpu,
+        )
         return self.encoder
 
-    def new_network(self, rows: Dataset) -> Encoder:
-        return self._open(Path(self.settings.encoder), pretrained=True)
+    def new_network(self, rows: Dataset) -> "Encoder":
+        folder = located(self.settings.encoder)
+        source = str(folder) if folder.is_dir() else self.settings.encoder
+        return self._open(source, pretrained=True)
 
-    def saved_network(self, folder: Path) -> Encoder:
-        return self._open(folder, pretrained=False)
+    def saved_network(self, folder: Path) -> "Encoder":
+        return self._open(str(folder), pretrained=False)
 
     def save_setup(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
         self.encoder.body.config.save_pretrained(folder)
 
-    def encode(self, rows: Dataset) -> Windows:
-        return Windows(rows, self.subwords, self.settings, self.encoder.limit)
+    def encode(self, rows: Dataset) -> "Windows":
+        from foldwise.nn.windows import Windows
 
-    def describe(self, examples: Windows) -> dict[str, Any]:
+        settings = self.settings
+        limit = self.encoder.limit(settings.max_length)
+        return Windows(rows, self.subwords, limit, settings.long_text, settings.overlap)
+
+    def describe(self, examples: "Windows") -> dict[str, Any]:
         return {"truncated": examples.truncated / len(examples.rows)}
 
-    def objective(self) -> Objective:
+    def objective(self) -> "Objective":
         if self.settings.crf:
             from foldwise.nn.tagging import CrfObjective
 

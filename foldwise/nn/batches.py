@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from foldwise.core.dataset import Index, Predictions
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Arrays = dict[str, NDArray[Any]]
-Batch = dict[str, Tensor]  # the same arrays, on the device
+Batch = dict[str, "Tensor"]  # the same arrays, on the device
 
 # Batches sorted by length among themselves. Sorting a whole epoch pads least, but makes
 # each step's rows alike, which costs score.

@@ -5,11 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from foldwise.config.neural import Transformer
 from foldwise.core.task import Task
 from foldwise.nn import modernbert, unpadded
 from foldwise.nn.batches import Batch
-from foldwise.nn.device import Device
 
 # These number positions from just after the padding id, also in packed lines.
 _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
@@ -19,49 +17,48 @@ HEAD_SIZE = 256
 
 
 class Encoder(nn.Module):
-    def __init__(self, body: Any, task: Task, settings: Transformer) -> None:
+    def __init__(
+        self,
+        body: Any,
+        task: Task,
+        *,
+        pooling: str,
+        head: str,
+        dropout: float,
+        encoder_dropout: bool,
+        unpad: bool,
+    ) -> None:
         super().__init__()
-        self.body, self.task, self.settings = body, task, settings
+        self.body, self.task = body, task
+        self.pooling, self.encoder_dropout = pooling, encoder_dropout
         config = body.config
         self.first_position = (
             config.pad_token_id + 1 if config.model_type in _OFFSET_POSITIONS else 0
         )
         self.can_pack = config.model_type in _PACKING
         # ModernBERT's sliding windows need a mask, which an unpadded line does without.
-        self.unpadded = (
-            settings.packing == "auto"
-            and not Device.choose(settings.precision).gpu
-            and self.can_pack
-            and config.model_type != "modernbert"
-        )
+        self.unpadded = unpad and self.can_pack and config.model_type != "modernbert"
         if self.unpadded:
             unpadded.adapt(body)
         if config.model_type == "modernbert":
             modernbert.adapt(body)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
-        if not settings.train_embeddings:
-            body.get_input_embeddings().requires_grad_(False)
         size = config.hidden_size
-        self.dropout = nn.Dropout(settings.dropout)
-        self.convolution = (
-            nn.Conv1d(size, HEAD_SIZE, 3, padding=1) if settings.head == "cnn" else None
-        )
-        hidden = [nn.Linear(size, HEAD_SIZE), nn.ReLU()] if settings.head == "hidden" else []
-        last = nn.Linear(size if settings.head == "linear" else HEAD_SIZE, task.width)
+        self.dropout = nn.Dropout(dropout)
+        self.convolution = nn.Conv1d(size, HEAD_SIZE, 3, padding=1) if head == "cnn" else None
+        hidden = [nn.Linear(size, HEAD_SIZE), nn.ReLU()] if head == "hidden" else []
+        last = nn.Linear(size if head == "linear" else HEAD_SIZE, task.width)
         nn.init.zeros_(last.bias)
         self.head = nn.Sequential(*hidden, last)
 
-    @property
-    def limit(self) -> int:
+    def limit(self, max_length: int) -> int:
         """Tokens in a row: `max_length`, or as many as the encoder has positions for."""
         positions = getattr(self.body.config, "max_position_embeddings", 0) - self.first_position
-        return min(
-            self.settings.max_length, positions if positions > 0 else self.settings.max_length
-        )
+        return min(max_length, positions if positions > 0 else max_length)
 
     def train(self, mode: bool = True) -> "Encoder":
         super().train(mode)
-        self.body.train(mode and self.settings.encoder_dropout)
+        self.body.train(mode and self.encoder_dropout)
         return self
 
     def _tokens(self, batch: Batch) -> Tensor:
@@ -85,7 +82,7 @@ class Encoder(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         mask = batch["mask"][..., None]
-        tokens, pooling = self._tokens(batch).masked_fill(~mask, 0), self.settings.pooling
+        tokens, pooling = self._tokens(batch).masked_fill(~mask, 0), self.pooling
         if self.convolution is not None:
             tokens, pooling = self.convolution(tokens.transpose(1, 2)).transpose(1, 2).relu(), "max"
         if self.task.per_character:

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from foldwise.config.neural import Training
 from foldwise.core import deadline
 from foldwise.core.dataset import Index, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.progress import Progress
 from foldwise.nn import checkpoint
 from foldwise.nn.batches import Examples, scoring_batches
+from foldwise.nn.config import Training
 from foldwise.nn.step import LOSS_SCALE, Learner, Step
 
 CURVE_POINTS = 50

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from foldwise.config.neural import Training
 from foldwise.core.dataset import Predictions
 from foldwise.core.errors import FoldwiseError, nearest
 from foldwise.core.task import Task
 from foldwise.nn.batches import Batch
+from foldwise.nn.config import Training
 
 
 class Objective(nn.Module):
@@ -75,3 +75,10 @@ class Objective(nn.Module):
         if self.task.kind == "regression":
             return values
         return values.softmax(-1) if self.task.kind == "multiclass" else values.sigmoid()
+
+
+class UnitVectors(Objective):
+    """For an encoder that only embeds texts: its predictions are its outputs at unit length."""
+
+    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return functional.normalize(outputs)

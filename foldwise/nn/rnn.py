@@ -5,12 +5,13 @@ padding comes last and reaches nothing. That avoids packed sequences, which on a
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-Cell = Literal["gru", "lstm"]
+from foldwise.nn.config import Cell
+
 BLOCK = 512  # positions that the CPU's GRU takes at a time, so that its work stays in the cache
 
 

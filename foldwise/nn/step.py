@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from foldwise.config.neural import Training
 from foldwise.core.dataset import Index
 from foldwise.nn.batches import Arrays, Batch, Examples
+from foldwise.nn.config import Training
 from foldwise.nn.device import Device
 from foldwise.nn.graphs import Graphed, Tensors
 from foldwise.nn.objective import Objective

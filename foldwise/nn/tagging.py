@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from foldwise.config.neural import Training
 from foldwise.core.task import Task
 from foldwise.nn.batches import Batch
+from foldwise.nn.config import Training
 from foldwise.nn.crf import CRF
 from foldwise.nn.objective import Objective
 

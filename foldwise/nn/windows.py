@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise.config.neural import Transformer
 from foldwise.core.dataset import SIDE, Dataset, Index, Predictions
 from foldwise.core.ragged import offsets, ranges
 from foldwise.nn.batches import Arrays, Examples
@@ -39,11 +38,12 @@ class Windows(Examples):
     """All examples' tokens lie in one line, example i from `starts[i]`."""
 
     def __init__(
-        self, rows: Dataset, subwords: Subwords, settings: Transformer, limit: int
+        self, rows: Dataset, subwords: Subwords, limit: int, long_text: str, overlap: float
     ) -> None:
-        self.rows, self.settings, self.subwords = rows, settings, subwords
+        self.rows, self.subwords = rows, subwords
+        self.long_text, self.overlap = long_text, overlap
         self.tagging = rows.task.per_character
-        self.by_sentence = rows.task.is_pair and settings.long_text == "best-sentences"
+        self.by_sentence = rows.task.is_pair and long_text == "best-sentences"
         self.main = subwords.split(
             rows.frame[_text_columns(rows)[-1]], self.tagging or self.by_sentence
         )
@@ -79,11 +79,11 @@ class Windows(Examples):
 
     def _choose(self, row: int, code: int, room: int) -> list[Index]:
         """The main text's tokens in each of a row's examples."""
-        count, how = len(self.main.ids[code]), self.settings.long_text
+        count, how = len(self.main.ids[code]), self.long_text
         if count <= room:
             return [np.arange(count)]
         if self.tagging or how == "windows":
-            return window_ranges(count, room, self.settings.overlap)
+            return window_ranges(count, room, self.overlap)
         self.truncated += 1
         if self.by_sentence:
             return [np.sort(np.concatenate(list(self._best_sentences(row, code)))[:room])]

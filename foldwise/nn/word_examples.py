@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from foldwise.config.recurrent import Recurrent
 from foldwise.core.dataset import Dataset, Index
 from foldwise.core.ragged import offsets, ranges
 from foldwise.nn.batches import Arrays, Examples
+from foldwise.nn.config import Recurrent
 from foldwise.nn.lexicon import lexicon, tokenize
 from foldwise.text.vectors import coverage
 

@@ -6,8 +6,8 @@ docs/papers.md says how unclear passages were read.
 from typing import Any, get_args
 
 from foldwise.config.competition import Data
-from foldwise.config.recurrent import Matching
 from foldwise.config.run import CleaningStep
+from foldwise.nn.config import Matching
 from foldwise.presets import Entries
 from foldwise.presets.quick import gate_label
 

@@ -40,7 +40,7 @@ def run(params: Params) -> None:
                 read = files + outside * (stage != "features")
                 if stage == "report" and competition.validation.leave_out:  # it fits models again
                     read += _code(
-                        [model_named(r.model).module for r in params.runs_of(name).values()]
+                        [model_named(r.model).__module__ for r in params.runs_of(name).values()]
                     )
                 write_json(folder / f"{stage}@{name}.json", {"files": digests.of(read)})
         for name, entry in params.runs.items():

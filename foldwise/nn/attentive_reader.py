@@ -1,10 +1,9 @@
-"""The Attentive Reader, with simple or full attention (Zeng, Zhou and Xu, section 3.2)."""
+"""The network of `model: reader`: one text attends over the words of the other."""
 
 import torch
 from torch import Tensor, nn
 
-from foldwise.config.recurrent import Reader
-from foldwise.models.recurrent import RecurrentModel
+from foldwise.nn.config import Cell
 from foldwise.nn.rnn import BiRNN
 from foldwise.nn.word_network import Extractor, Texts, attend, masked
 
@@ -12,12 +11,12 @@ from foldwise.nn.word_network import Extractor, Texts, attend, masked
 class AttentiveReader(Extractor):
     """Without a lead, the query is one learnt vector."""
 
-    def __init__(self, inputs: int, settings: Reader) -> None:
+    def __init__(self, cell: Cell, inputs: int, hidden: int, full: bool) -> None:
         super().__init__()
-        self.size, self.full = 4 * settings.hidden, settings.attention == "full"
-        self.lead = BiRNN(settings.cell, inputs, settings.hidden)
-        self.main = BiRNN(settings.cell, inputs, settings.hidden)
-        self.bilinear = nn.Linear(2 * settings.hidden, 2 * settings.hidden, bias=False)
+        self.size, self.full = 4 * hidden, full
+        self.lead = BiRNN(cell, inputs, hidden)
+        self.main = BiRNN(cell, inputs, hidden)
+        self.bilinear = nn.Linear(2 * hidden, 2 * hidden, bias=False)
         # Equal readers and an identity, so that a word matches itself from the first step.
         self.main.load_state_dict(self.lead.state_dict())
         nn.init.eye_(self.bilinear.weight)
@@ -30,8 +29,3 @@ class AttentiveReader(Extractor):
             scores = masked(scores, lead.mask[..., None])
         summary, weights = attend(main, scores.max(1).values)
         return torch.cat([summary, final], 1), weights
-
-
-class ReaderModel(RecurrentModel[Reader]):
-    def extractor(self, inputs: int) -> Extractor:
-        return AttentiveReader(inputs, self.settings)
