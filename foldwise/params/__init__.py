@@ -12,7 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from foldwise.config.competition import Competition
 from foldwise.config.run import Run, parents_first
 from foldwise.core.errors import FoldwiseError, nearest
-from foldwise.models import MODELS, model_named
+from foldwise.models import model_named, model_names
+from foldwise.tasks import task_named
 
 FILE = Path("params.yaml")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")  # names go into DVC's keys, paths and commands
@@ -141,8 +142,8 @@ def _run(where: str, entry: Any) -> Run:
     model = str(_mapping(where, entry).get("model"))
     if "level" in entry or "below" in entry:
         raise _error(where, "`level` and `below` are no longer needed: run `foldwise upgrade`")
-    if model not in MODELS:
-        raise _error(f"{where}.model", f"unknown model '{model}'; {nearest(model, MODELS)}")
+    if model not in model_names():
+        raise _error(f"{where}.model", f"unknown model '{model}'; {nearest(model, model_names())}")
     settings, common = model_named(model).config, key_names(Run)
     _check_keys(where, entry, common + key_names(settings))
     run: Run = _build(Run, where, {k: v for k, v in entry.items() if k in common})
@@ -176,7 +177,7 @@ def _conflict(run: Run, params: Params) -> str | None:
             len(set(run.seeds)) < len(run.seeds) or min(run.seeds) < 0,
             "seeds must differ and be >= 0",
         ),
-        (task not in entry.tasks, f"{run.model} cannot do a {task} task"),
+        (not entry.supports(task_named(task)("")), f"{run.model} cannot do a {task} task"),
         (entry.pairs_only and len(data.text) < 2, f"{run.model} needs a pair of texts"),
         (run.inputs and not entry.stacks, f"{run.model} takes no `inputs`: use `model: gbm`"),
         (run.view != "whole" and data.task != "spans", "`view` is for span tasks: delete it"),

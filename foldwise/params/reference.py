@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from foldwise.config.competition import Competition
 from foldwise.config.run import Run
-from foldwise.models import MODELS
+from foldwise.models import model_named, model_names
 
 START = "<!-- What follows is made by foldwise/params/reference.py. -->\n"
 
@@ -37,8 +37,8 @@ def _table(title: str, keys: list[Field[Any]]) -> str:
 def reference() -> str:
     """Keys that several models inherit stand once, under all their names."""
     users: dict[Field[Any], list[str]] = {}
-    for name, entry in MODELS.items():
-        for field in fields(entry.config):
+    for name in model_names():
+        for field in fields(model_named(name).config):
             users.setdefault(field, []).append(f"`{name}`")
     sections = {"A competition": list(fields(Competition)), "Every run": list(fields(Run))}
     for field, names in users.items():
