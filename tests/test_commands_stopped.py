@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from foldwise import params
+from foldwise.adding import add as add_command
 from foldwise.adding import commit as add_commit
-from foldwise.cli import add as add_command
 from foldwise.cli import commands as cli
 from foldwise.cli import gc
 from tests.tiny import SAMPLES

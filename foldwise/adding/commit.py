@@ -8,29 +8,34 @@ that command puts the old data back. Otherwise only DVC's tracking is left to do
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from foldwise import params
+from foldwise.adding.record import Record
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, remove, write_json
 from foldwise.core.paths import UNFINISHED_ADD, WORK
+from foldwise.core.workspace import located, relative, root
 
 LOCK = WORK / ".add.lock"
-JOURNAL = UNFINISHED_ADD / "journal.json"  # there from just before the first rename
-NEW_PARAMS = UNFINISHED_ADD / "params.yaml"
-OLD_PARAMS = UNFINISHED_ADD / "old-params.yaml"
-OLD_DATA = UNFINISHED_ADD / "old-data"
-OLD_POINTER = UNFINISHED_ADD / "old-pointer"
+JOURNAL = "journal.json"  # in the scratch folder from just before the first rename
+NEW_PARAMS, NEW_RECORD = "params.yaml", "added.json"
+OLD_PARAMS, OLD_DATA, OLD_POINTER = "old-params.yaml", "old-data", "old-pointer"
+
+
+def _scratch(name: str = "") -> Path:
+    return located(UNFINISHED_ADD / name)
 
 
 @contextmanager
 def alone() -> Iterator[Path]:
     """An empty scratch folder beside data/, so that a copy made in it moves in by renaming."""
-    if not params.FILE.is_file():
+    if not located(params.FILE).is_file():
         params.load()  # says that this is no workspace
-    lock = FileLock(LOCK)
+    lock = FileLock(located(LOCK))
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -38,9 +43,9 @@ def alone() -> Iterator[Path]:
         lock.acquire()
     try:
         _settle(track=True)
-        UNFINISHED_ADD.mkdir()
+        _scratch().mkdir()
         try:
-            yield UNFINISHED_ADD
+            yield _scratch()
         finally:
             _settle(track=False)
     finally:
@@ -49,55 +54,65 @@ def alone() -> Iterator[Path]:
 
 def recover(track: bool) -> None:
     """After a killed `add`. Inside a stage DVC is busy, so tracking waits for another command."""
-    with suppress(Timeout), FileLock(LOCK, timeout=0):  # the system frees a dead process's lock
+    # The system frees a dead process's lock.
+    with suppress(Timeout), FileLock(located(LOCK), timeout=0):
         _settle(track)
 
 
-def commit(folder: Path, home: Path, text: str) -> None:
+def commit(folder: Path, home: Path, text: str, record: Record) -> None:
     """`folder` takes `home`'s place, and `text` that of `params.yaml`."""
-    NEW_PARAMS.write_text(text, encoding="utf-8")
-    shutil.copyfile(params.FILE, OLD_PARAMS)
+    params_file, pointer = located(params.FILE), _pointer(home)
+    _scratch(NEW_PARAMS).write_text(text, encoding="utf-8")
+    record.save(_scratch(NEW_RECORD))
+    shutil.copyfile(params_file, _scratch(OLD_PARAMS))
     home.parent.mkdir(exist_ok=True)
-    pointer = _pointer(home)
     had = {"had_data": home.exists(), "had_pointer": pointer.exists()}
-    write_json(JOURNAL, {"home": home.as_posix(), **had})
+    write_json(_scratch(JOURNAL), {"home": relative(home), **had})
     if pointer.exists():  # or `dvc checkout` would put the old data under the new params
-        shutil.move(pointer, OLD_POINTER)
+        shutil.move(pointer, _scratch(OLD_POINTER))
     if folder != home:
         if home.exists():
-            home.rename(OLD_DATA)
+            home.rename(_scratch(OLD_DATA))
         shutil.move(folder, home)
-    NEW_PARAMS.replace(params.FILE)
+    _scratch(NEW_PARAMS).replace(params_file)
     try:
         _track(home)
     except BaseException:
-        NEW_PARAMS.touch()
-        OLD_PARAMS.replace(params.FILE)
+        _scratch(NEW_PARAMS).touch()
+        _scratch(OLD_PARAMS).replace(params_file)
         raise
-    JOURNAL.unlink()
+    _keep_record(home.name)
+    _scratch(JOURNAL).unlink()
+
+
+def _keep_record(name: str) -> None:
+    if _scratch(NEW_RECORD).exists():
+        Record.path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(_scratch(NEW_RECORD), Record.path(name))
 
 
 def _settle(track: bool) -> None:
-    if JOURNAL.exists():
-        journal = read_json(JOURNAL)
-        home = Path(journal.pop("home"))
-        if NEW_PARAMS.exists():
+    if _scratch(JOURNAL).exists():
+        journal = read_json(_scratch(JOURNAL))
+        home = located(journal.pop("home"))
+        if _scratch(NEW_PARAMS).exists():
             _put_back(home, **journal)
         elif not track:
             return
         else:
-            JOURNAL.unlink()  # first, so that a refusal by DVC stops one command and not all
+            _keep_record(home.name)
+            _scratch(JOURNAL).unlink()  # first, so that DVC's refusal stops one command and not all
             _track(home)
-    remove(UNFINISHED_ADD)
+    remove(_scratch())
 
 
 def _put_back(home: Path, had_data: bool, had_pointer: bool) -> None:
-    if OLD_DATA.exists() or not had_data:
+    if _scratch(OLD_DATA).exists() or not had_data:
         remove(home)
-    if OLD_DATA.exists():
-        OLD_DATA.rename(home)
-    if OLD_POINTER.exists():
-        shutil.move(OLD_POINTER, _pointer(home))
+    if _scratch(OLD_DATA).exists():
+        _scratch(OLD_DATA).rename(home)
+    if _scratch(OLD_POINTER).exists():
+        shutil.move(_scratch(OLD_POINTER), _pointer(home))
     elif not had_pointer:
         remove(_pointer(home))
 
@@ -107,15 +122,17 @@ def _pointer(home: Path) -> Path:
 
 
 def _track(home: Path) -> None:
-    """Without relinking: links into DVC's cache are read-only, and people correct their data."""
-    if not Path(".dvc").is_dir():
+    """Have DVC track the data, where DVC is installed and the workspace is set up for it."""
+    if not (located(".dvc").is_dir() and find_spec("dvc")):
         return
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
+    config = None if located(".git").exists() else {"core": {"no_scm": True}}
     try:
-        with Repo(config=None if Path(".git").exists() else {"core": {"no_scm": True}}) as repo:
+        with Repo(str(root().resolve()), config=config) as repo:
             repo.scm_context.quiet = True
-            repo.add(str(home), relink=False)
+            # Links into DVC's cache would be read-only, and people correct their data.
+            repo.add(str(root().resolve() / relative(home)), relink=False)
     except DvcException as error:
         raise FoldwiseError(f"DVC cannot track {home}: {' '.join(str(error).split())}") from error

@@ -1,12 +1,12 @@
 """From the files and flags of `foldwise add` to its entries in params.yaml."""
 
+import os
 import shutil
-from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from foldwise import params, presets
-from foldwise.adding import flags as add_flags
+from foldwise.adding.request import Request
 from foldwise.adding.summary import summary
 from foldwise.config.competition import Competition
 from foldwise.core.dataset import Dataset
@@ -22,15 +22,15 @@ from foldwise.params.editor import Editor
 Keys = dict[str, Any]
 
 
-def _given(args: Namespace, folder: Path) -> tuple[Keys, Keys]:
-    """The flags as keys. A file from outside the source is copied in, so that DVC sees it."""
+def with_files_inside(request: Request, folder: Path, in_place: bool) -> Keys:
+    """The `data` keys. A file from outside the source is copied in, so that DVC sees it."""
 
     def inside(typed: str) -> str:
         within = folder / typed
         found = within.exists() or shards_of(within)
         if found and within.resolve().is_relative_to(folder.resolve()):
-            return typed
-        path = Path(args.cwd, typed)
+            return os.path.relpath(within, folder) if Path(typed).is_absolute() else typed
+        path = request.base / Path(typed).expanduser()
         if not path.is_file():
             raise FoldwiseError(f"{typed} is neither in {folder} nor a file here: check the path")
         copy = folder / path.name
@@ -39,27 +39,19 @@ def _given(args: Namespace, folder: Path) -> tuple[Keys, Keys]:
             if copy.exists():
                 raise FoldwiseError(f"two files are called {path.name}: rename {typed}")
         if not copy.exists():
-            if folder.parent.name == "data":
+            if in_place:
                 raise FoldwiseError(f"{typed} is outside {folder}: put it in that folder")
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, copy)
         return copy.relative_to(folder).as_posix()
 
-    data, validation = (
-        {key: vars(args)[key] for key in flags if key in args}
-        for flags in (add_flags.DATA, add_flags.VALIDATION)
-    )
-    for key in data.keys() & {"text", "side", "target", "labels", "answers", "columns"}:
-        if len(data[key]) == 1 and key != "text" and "," in data[key][0]:
-            data[key] = data[key][0].split(",")
-    for key in data.keys() & {"train", "train_labels", "test", "sample", "dev"}:
-        data[key] = inside(data[key])
+    data = dict(request.data)
+    for key in ("train", "train_labels", "test", "sample", "dev"):
+        if key in data:
+            data[key] = inside(data[key])
     if "extra" in data:
         data["extra"] = [inside(typed) for typed in data["extra"]]
-    for keys, key in ((data, "id"), (validation, "group")):
-        if keys.get(key) in ("none", ""):
-            keys[key] = None
-    return data, validation
+    return data
 
 
 def _checked(name: str, entry: Keys) -> Competition:
@@ -69,10 +61,10 @@ def _checked(name: str, entry: Keys) -> Competition:
 
 
 def understand(
-    args: Namespace, name: str, folder: Path, metric: str | None, editor: Editor
+    request: Request, name: str, folder: Path, given: Keys, metric: str | None, editor: Editor
 ) -> tuple[str, str]:
     """The new text of params.yaml and a summary of it, once every row has been read."""
-    given, asked = _given(args, folder)
+    asked = request.validation
     blank = {"source": "", "submission": "", "metric": ""}
     _checked(name, {**blank, "data": {"task": "binary", **given}, "validation": asked})
     found = recognise(folder, metric, given, asked)
@@ -85,10 +77,10 @@ def understand(
         "blend": {},
     }
 
-    if not Path(args.cwd, args.source).exists():
+    if not request.path.exists():
         from foldwise.kaggle.fetch import PUBLISHED
 
-        entry |= {} if args.source in PUBLISHED else {"slug": args.source}
+        entry |= {} if request.source in PUBLISHED else {"slug": request.source}
 
     def competition() -> Competition:
         return _checked(name, {**entry, "source": str(folder)})
@@ -103,7 +95,7 @@ def understand(
     parts = layout_of(first).read()
     memory.check(parts, first.validation.subsample)
     validation, runs = presets.entries(
-        name, args.preset, first.data, found.metric, len(parts["train"])
+        name, request.preset, first.data, found.metric, len(parts["train"])
     )
     if asked.keys() & {"folds", "column", "only_fold"}:
         validation.pop("holdout", None)
@@ -117,10 +109,10 @@ def understand(
         entry["validation"]["folds"] = groups
     split = folds.split(parts["train"], competition().validation)
     notes = list(found.notes)
-    if args.minutes is not None:
+    if request.minutes is not None:
         fixed = groups < 5 or asked.keys() & {"folds", "column", "holdout", "only_fold"}
         used = parts | {"train": split.rows}
-        notes.append(_spend(args.minutes, name, entry, runs, used, split if fixed else None))
+        notes.append(_spend(request.minutes, name, entry, runs, used, split if fixed else None))
         split = split if fixed else folds.split(parts["train"], competition().validation)
     text = editor.with_competition(name, entry, runs)
     return text, summary(name, competition(), parts, split, list(runs), notes)

@@ -48,7 +48,7 @@ DATA: dict[str, dict[str, Any]] = {
     "encoding": {"action": Encoding, "metavar": "[FILE=]ENCODING"},
     "encodings": {"action": "append", "help": SUPPRESS},
     "columns": {**COLUMNS, "metavar": "NAME"},
-    "delimiter": {"type": lambda typed: "\t" if typed in ("tab", "\\t") else typed},
+    "delimiter": {},
     "quotes": SWITCH,
     "decimal": {"choices": (".", ","), "metavar": "MARK"},
 }
@@ -63,26 +63,23 @@ VALIDATION: dict[str, dict[str, Any]] = {
     "subsample": NUMBER,
     "seed": NUMBER,
 }
+OPTIONS: dict[str, dict[str, Any]] = {
+    "name": {"metavar": "N", "help": "default: the source's name"},
+    "metric": {"metavar": "M", "help": "how the competition is scored"},
+    "preset": {"help": "quick, small (default), best or paper"},
+    "minutes": {
+        "type": float,
+        "metavar": "M",
+        "help": "choose folds, seeds and epochs so that fine-tuning takes this long here",
+    },
+    "replace": {"action": "store_true", "help": "replace the competition of this name"},
+}
+SOURCE = "a folder, a .zip or .tgz, one labelled file, fnc-1, propaganda or a Kaggle slug"
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "source",
-        metavar="SOURCE",
-        help="a folder, a .zip or .tgz, one labelled file, fnc-1, propaganda or a Kaggle slug",
-    )
-    parser.add_argument("--name", metavar="N", help="default: the source's name")
-    parser.add_argument("--metric", metavar="M", help="how the competition is scored")
-    parser.add_argument("--preset", default="small", help="quick, small (default), best or paper")
-    parser.add_argument(
-        "--minutes",
-        type=float,
-        metavar="M",
-        help="choose folds, seeds and epochs so that fine-tuning takes this long here",
-    )
-    parser.add_argument(
-        "--replace", action="store_true", help="replace the competition of this name"
-    )
+    for name, how in OPTIONS.items():
+        parser.add_argument(f"--{name}", default=SUPPRESS, **how)
     for title, settings, flags in (("data", Data, DATA), ("validation", Validation, VALIDATION)):
         group = parser.add_argument_group(f"keys under `{title}`, to overrule a guess")
         described = {field.name: field.metadata["description"] for field in fields(settings)}

@@ -78,7 +78,9 @@ def summary(
         ("runs", _listed(runs)),
         *(("note", note) for note in notes),
     ]
-    if torn := int((frame[frame["fold"] >= 0].groupby("group")["fold"].nunique() > 1).sum()):
-        lines.append(("note", f"your folds split {torn:,} groups, so the CV score may be too high"))
+    if crossing := int((frame[frame["fold"] >= 0].groupby("group")["fold"].nunique() > 1).sum()):
+        lines.append(
+            ("note", f"your folds split {crossing:,} groups, so the CV score may be too high")
+        )
     told = [f"  {title:<11}{text}" for title, text in lines if text]
-    return "\n".join([f"Added {name} to params.yaml:", *told, f"Next: dvc repro report@{name}"])
+    return "\n".join([f"Added {name} to params.yaml:", *told])

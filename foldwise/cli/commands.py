@@ -39,7 +39,9 @@ def parser() -> argparse.ArgumentParser:
     init = command("init", "make a new, empty workspace")
     init.add_argument("folder", type=Path, metavar="DIR")
 
-    add_flags.declare(command("add", "add a competition to params.yaml"))
+    add = command("add", "add a competition to params.yaml")
+    add.add_argument("source", metavar="SOURCE", help=add_flags.SOURCE)
+    add_flags.declare(add)
 
     score = command("score", "score a submission against the right answers")
     score.add_argument("name", metavar="N", help="the competition")

@@ -1,78 +1,108 @@
-"""Adds a competition to `params.yaml`, keeping the user's comments and layout."""
+"""Adds a competition to `params.yaml`. Only its own lines change, so the user's comments stay."""
 
-import io
 import re
+from collections.abc import Collection
+from textwrap import indent
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+import yaml
 
 from foldwise import params
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import located
 from foldwise.data.readers.table import shown
+from foldwise.params import document
 
-# Anything else is quoted: some YAML readers take `no`, `007` and `1e5` for other types.
-PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[A-Za-z][\w./-]*\Z", re.ASCII)
-
-
-def _styled(value: Any) -> Any:
-    if isinstance(value, dict):
-        return CommentedMap({_styled(key): _styled(item) for key, item in value.items()})
-    if isinstance(value, list | tuple):
-        items = CommentedSeq(map(_styled, value))
-        items.fa.set_flow_style()
-        return items
-    if not isinstance(value, str) or PLAIN.match(value):
-        return value
-    if re.search(r"\$\{.*\}", value):
-        raise FoldwiseError(f"DVC would take {shown(value)} for a variable: rename it in the files")
-    return DoubleQuotedScalarString(value)
+Entries = dict[str, Any]
+LINE = re.compile(r"[^\n\x85\u2028\u2029]*[\n\x85\u2028\u2029]")  # as PyYAML counts lines
 
 
 class Editor:
-    def __init__(self) -> None:
-        self.yaml = YAML()
-        self.yaml.preserve_quotes, self.yaml.width = True, 4096
-        try:
-            self.document = self.yaml.load(params.FILE)
-        except (OSError, YAMLError):
-            params.load()  # says what is wrong
-            raise
-        if not isinstance(self.document, dict):
-            params.load()
+    """The file as it was when the editor was made, or the given text."""
 
-    @property
-    def competitions(self) -> list[str]:
-        return [str(name) for name in self._section("competitions")]
+    def __init__(self, text: str | None = None) -> None:
+        self.text = text or located(params.FILE).read_text(encoding="utf-8-sig")
+        self.values = document.parse(self.text)
+        if not isinstance(self.values, dict):
+            params.parse(self.values)  # says what is wrong
+        self.competitions, self.runs = self._section("competitions"), self._section("runs")
 
-    def _section(self, name: str) -> Any:
-        if not self.document.get(name):
-            self.document[name] = CommentedMap()
-        elif not isinstance(self.document[name], dict):
-            params.load()
-        return self.document[name]
+    def _section(self, name: str) -> Entries:
+        section = self.values.get(name) or {}
+        if not isinstance(section, dict) or not all(isinstance(key, str) for key in section):
+            params.parse(self.values)
+        return section
 
-    def with_competition(self, name: str, entry: dict[str, Any], runs: dict[str, Any]) -> str:
+    def runs_of(self, name: str) -> Entries:
+        return {run: keys for run, keys in self.runs.items() if self._owner(run) == name}
+
+    def _owner(self, run: str, seen: Collection[str] = ()) -> Any:
+        keys = self.runs.get(run)
+        if not isinstance(keys, dict) or run in seen:
+            return None
+        return keys.get("competition") or self._owner(str(keys.get("like")), (*seen, run))
+
+    def with_competition(self, name: str, entry: Entries, runs: Entries) -> str:
         """The file's new text, checked. An older entry of that name goes, with its runs."""
-        section = self._section("runs")
-        own = [
-            k
-            for k, run in section.items()
-            if isinstance(run, dict) and run.get("competition") == name
-        ]
-        if taken := [key for key in runs if key in section and key not in own]:
+        _refuse_variables([entry, runs])
+        own = self.runs_of(name)
+        if taken := [run for run in runs if run in self.runs and run not in own]:
             raise FoldwiseError(
                 f"{params.FILE} has another run '{taken[0]}': choose another --name"
             )
-        for key in own:
-            del section[key]
-        section.update(_styled(runs))
-        self._section("competitions")[_styled(name)] = _styled(entry)
-        for key in ("competitions", "runs"):
-            self.document[key].fa.set_block_style()
-        text = io.StringIO()
-        self.yaml.dump(self.document, text)
-        params.parse(YAML(typ="safe").load(text.getvalue()))
-        return text.getvalue()
+        text = _edited(self.text, "competitions", [name], {name: entry})
+        text = _edited(text, "runs", own, runs)
+        params.parse(document.parse(text))
+        return text
+
+
+def _refuse_variables(value: Any) -> None:
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            _refuse_variables(item)
+    elif isinstance(value, str) and re.search(r"\$\{.*\}", value):
+        raise FoldwiseError(f"DVC would take {shown(value)} for a variable: rename it in the files")
+
+
+def _edited(text: str, section: str, removed: Collection[str], added: Entries) -> str:
+    """Within one top-level section, delete some entries and append others."""
+    values = document.parse(text)
+    kept = {key: keys for key, keys in (values.get(section) or {}).items() if key not in removed}
+    text = text.removesuffix("\n") + "\n"
+    top, lines = yaml.compose(text, document.Loader), LINE.findall(text)
+    if top.flow_style:  # the file is JSON, which has no lines of its own to keep
+        return document.dump(values | {section: kept | added})
+    sections = _line_ranges(top, lines, len(lines))
+    if section not in sections:
+        return text + document.dump({section: added})
+    start, end = sections[section]
+    node = next(value for key, value in top.value if key.value == section)
+    if isinstance(node, yaml.MappingNode) and not node.flow_style:
+        margin = " " * node.value[0][0].start_mark.column
+        lines[end:end] = [indent(document.dump(added), margin)]
+        for key, (first, last) in reversed(_line_ranges(node, lines, end).items()):
+            if key in removed:
+                del lines[first:last]
+    else:
+        comment = text[node.end_mark.index :].partition("\n")[0]
+        lines[start:end] = [f"{section}:{comment}\n", indent(document.dump(kept | added), "  ")]
+    edited = "".join(lines)
+    try:
+        document.parse(edited)
+    except FoldwiseError as error:
+        raise FoldwiseError(
+            f"{params.FILE} refers by a YAML alias to an entry under `{section}` that would be "
+            "replaced: write those keys out, or choose another --name"
+        ) from error
+    return edited
+
+
+def _line_ranges(mapping: Any, lines: list[str], end: int) -> dict[str, tuple[int, int]]:
+    """Each key's lines, without the blank lines and comments that come before the next key."""
+    starts = [key.start_mark.line for key, _ in mapping.value]
+    ranges = {}
+    for (key, _), start, stop in zip(mapping.value, starts, [*starts[1:], end], strict=True):
+        while stop > start + 1 and re.match(r"\s*(#|$)|\.\.\.\s", lines[stop - 1]):
+            stop -= 1
+        ranges[key.value] = start, stop
+    return ranges
