@@ -46,7 +46,7 @@ class Request:
 
     @classmethod
     def of(cls, source: str, base: Path, flags: Mapping[str, Any]) -> Self:
-        """From flags by their Python names. None leaves one unset, but says "no `id` or `group`"."""
+        """From flags by their Python names. None means unset, but for `id` and `group`, none."""
         for keyword in flags:
             if keyword not in KEYWORDS:
                 raise FoldwiseError(f"unknown keyword '{keyword}'; {nearest(keyword, KEYWORDS)}")
