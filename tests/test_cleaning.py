@@ -5,13 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldwise.cleaning.cleaner import STEPS, Cleaner
+from foldwise.cleaning.cleaner import Cleaner
+from foldwise.cleaning.steps import STEPS
 from foldwise.core.errors import FoldwiseError
+from foldwise.data.cleaning_maps import read_maps
+
+MAPS = read_maps()
+
+
+def fit(texts, steps, english, known=None):
+    return Cleaner.fit(texts, steps, english, MAPS, known)
 
 
 def clean(text, steps=STEPS, english=True):
     texts = pd.Series([text])
-    return Cleaner.fit(texts, steps, english).apply(texts)[0]
+    return fit(texts, steps, english).apply(texts)[0]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +56,7 @@ def test_all_steps_respect_words():
 )  # fmt: skip
 def test_other_languages_survive_among_english_texts(text):
     texts = pd.Series(["What's a café?", text])
-    cleaned = Cleaner.fit(texts, STEPS, english=True).apply(texts)
+    cleaned = fit(texts, STEPS, english=True).apply(texts)
     assert cleaned.tolist() == ["what is a cafe ?", text]
 
 
@@ -69,7 +77,7 @@ CORPUS = (
 
 
 def mined(known=None):
-    changes = Cleaner.fit(pd.Series(CORPUS), ["misspellings"], True, known).changes
+    changes = fit(pd.Series(CORPUS), ["misspellings"], True, known).changes
     return {(row.before, row.after, row[-1]) for row in changes.itertuples()}
 
 
@@ -84,7 +92,7 @@ def test_a_vocabulary_protects_its_words_and_exposes_the_rest():
 
 
 def test_saved_cleaner_cleans_the_same(tmp_path):
-    cleaner = Cleaner.fit(pd.Series([*CORPUS, "It's 5!"]), STEPS, True)
+    cleaner = fit(pd.Series([*CORPUS, "It's 5!"]), STEPS, True)
     cleaner.save(tmp_path)
     loaded = Cleaner.load(tmp_path)
     assert loaded.apply(pd.Series(["A Hopsital!"]))[0] == "a hospital !"
@@ -96,11 +104,11 @@ def test_saved_cleaner_cleans_the_same(tmp_path):
 @pytest.mark.parametrize("texts", [[], [""], ["A", "a", "NA", "A", " "]])
 def test_any_series_keeps_its_index_and_kind(dtype, texts, monkeypatch):
     monkeypatch.setattr("foldwise.cleaning.cleaner.CHUNK", 2)
-    series = pd.Series(texts, index=range(7, 7 + len(texts)), dtype=dtype, name="text2")
-    cleaned = Cleaner.fit(series, STEPS, True).apply(series)
+    series = pd.Series(texts, index=range(7, 7 + len(texts)), dtype=dtype, name="body")
+    cleaned = fit(series, STEPS, True).apply(series)
     assert cleaned.tolist() == [text.lower() for text in texts]
     assert cleaned.index.equals(series.index)
-    assert cleaned.name == "text2"
+    assert cleaned.name == "body"
     assert (cleaned.dtype == "category") == (dtype == "category")
 
 
@@ -118,7 +126,7 @@ SUBSETS = [steps for n in range(6) for steps in itertools.combinations(STEPS, n)
 @given(st.lists(TEXTS, max_size=4), st.sampled_from(SUBSETS))
 def test_a_text_is_cleaned_the_same_alone_or_among_others(texts, steps):
     series = pd.Series(texts, dtype=object)
-    cleaner = Cleaner.fit(series, steps, True)
+    cleaner = fit(series, steps, True)
     alone = [cleaner.apply(pd.Series([text]))[0] for text in texts]
     assert cleaner.apply(series).tolist() == alone
     assert steps or alone == texts
@@ -134,8 +142,8 @@ def test_no_letter_or_mark_of_another_script_is_lost(word):
 def test_rare_words_of_edited_text_stay_and_typos_of_careless_text_go(known):
     edited = ["a witness saw the alteration of the hospital in question"] * 40
     edited += ["the wetness of an altercation", *["and so on " * 20] * 600, "untill " * 9]
-    cleaner = Cleaner.fit(pd.Series(edited), ["misspellings"], True, known)
+    cleaner = fit(pd.Series(edited), ["misspellings"], True, known)
     assert cleaner.changes["before"].tolist() == ["untill"]
     careless = [*edited, "a hopsital", "a qusetion", "the hospitall"]
-    cleaner = Cleaner.fit(pd.Series(careless), ["misspellings"], True, known)
+    cleaner = fit(pd.Series(careless), ["misspellings"], True, known)
     assert cleaner.apply(pd.Series(["hopsital qusetion"]))[0] == "hospital question"

@@ -1,11 +1,11 @@
-"""Misspellings mined from a corpus: doubtful words that are one slip from a frequent word.
+"""Misspellings mined from a corpus: unusual words that are one edit away from a frequent word.
 
-A wrong fix costs more than a missed one, so only the slips that typists really make are tried,
+A wrong fix costs more than a missed one, so only the edits that typists really make are tried,
 and never on a word's first or last letter, where prefixes and endings make different words.
-Edited text is not mined at all: there, a rare word near a common one is nearly always a word.
+Proofread text is not mined at all: there, a rare word near a common one is nearly always a word.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from foldwise.cleaning import wordlists
 LONGEST = 24
 FREQUENT = 5  # uses that make a word a possible right spelling
 RARE = 2  # without a vocabulary, the most uses that a misspelling can have
-# The shortest word that each slip may explain, with a vocabulary and without. Short words have
+# The shortest word that each edit may explain, with a vocabulary and without. Short words have
 # many real neighbours, and without a vocabulary nothing says that a rare word is not one of them.
 SHORTEST = {
     "swapped": (5, 6),
@@ -27,45 +27,51 @@ SHORTEST = {
 LONG = 9
 ENDING = r"(?:e|e?s|ed|ers?|ings?|ions?|e?ly)$"
 RATIO = (5, 10)  # how many times commoner the right word must be, with a vocabulary and without
-# Plain typos (listed ones, swaps and doubled letters) per word, below which a text is edited.
+# Below this rate of plain typos (listed ones, swaps, doubled letters), a text counts as proofread.
 # Novels and school readers have under 4 in 100,000, and questions typed on a forum over 20.
 TYPO_RATE = 5e-5
 
 
-def mine(words: pl.DataFrame, known: Collection[str] | None = None) -> dict[str, str]:
-    """Wrong to right spellings, from `word` (as typed) and `count` columns.
+def mine(
+    words: pl.DataFrame, listed: Mapping[str, str], known: Collection[str] | None = None
+) -> dict[str, str]:
+    """Misspellings that `listed` lacks, with their corrections.
 
-    With a vocabulary, the doubtful words are those outside it; without one, the rare ones.
+    `words` has the columns `word` (as typed) and `count`. With a `known` vocabulary the candidates
+    are the words outside it, and without one the rare words. A word that `listed` maps to itself
+    is never a candidate.
     """
+    typos = [wrong for wrong, right in listed.items() if wrong != right.lower()]
+    protected = [*wordlists.look_alikes(), *listed]
     word, count = pl.col("word"), pl.col("count")
     table = (
         words.filter(word.str.contains(rf"^[A-Za-z][a-z]{{3,{LONGEST}}}$"))
         .group_by(word.str.to_lowercase())
         .agg(count.sum(), name=count.filter(word < "a").sum() * 2 > count.sum())
-        .filter(~word.is_in(list(wordlists.misspellings())))
+        .filter(~word.is_in(typos))
     )
     if known is None:
-        doubtful, sound = table.filter(count <= RARE), table.filter(count > RARE)
+        candidates, correct = table.filter(count <= RARE), table.filter(count > RARE)
     else:
         vocabulary = pl.DataFrame({"word": list(known)}, {"word": pl.String})
         vocabulary = vocabulary.select(word.str.to_lowercase())
-        doubtful, sound = (table.join(vocabulary, "word", how=how) for how in ("anti", "semi"))
+        candidates, correct = (table.join(vocabulary, "word", how=how) for how in ("anti", "semi"))
     # A word that is also seen with another ending ("craved", "craving") is a word of its own.
     alone = table.filter(word.str.replace(ENDING, "").is_unique())
-    doubtful = doubtful.filter(~word.is_in(wordlists.look_alikes())).join(alone, "word", how="semi")
-    right = sound.filter(count >= FREQUENT)
+    candidates = candidates.filter(~word.is_in(protected)).join(alone, "word", how="semi")
+    right = correct.filter(count >= FREQUENT)
 
     strict = int(known is None)
-    shortest = {slip: lengths[strict] for slip, lengths in SHORTEST.items()}
+    shortest = {edit: lengths[strict] for edit, lengths in SHORTEST.items()}
     pairs = (
-        _slips(doubtful, right)
-        .join(doubtful, "word")
+        _edits(candidates, right)
+        .join(candidates, "word")
         .join(right, left_on="right", right_on="word")
         .filter(
-            word.str.len_bytes() >= pl.col("slip").replace_strict(shortest, return_dtype=pl.Int64),
+            word.str.len_bytes() >= pl.col("edit").replace_strict(shortest, return_dtype=pl.Int64),
             pl.col("count_right") >= RATIO[strict] * count,
             # Names have many right spellings (Jonson, Johnson), but none by a swap.
-            ~pl.col("name") | (pl.col("slip") == "swapped"),
+            ~pl.col("name") | (pl.col("edit") == "swapped"),
         )
         .unique(["word", "right"])
         .filter(word.is_unique())  # a word that is close to two is left alone
@@ -73,57 +79,57 @@ def mine(words: pl.DataFrame, known: Collection[str] | None = None) -> dict[str,
     )
     # "Prefect" is spelt as other words are, and "pefrect" is not. Only a vocabulary can say that
     # a word of the first kind is wrong, and only of a long one, for vocabularies have gaps.
-    usual = {run for spelt in sound["word"] for run in _runs(spelt)}
-    odd = word.is_in([wrong for wrong in pairs["word"] if not usual.issuperset(_runs(wrong))])
-    plain = pairs.filter(odd, pl.col("slip").is_in(["swapped", "doubled"]))
-    if _is_edited(words, len(plain)):
+    usual = {gram for spelt in correct["word"] for gram in _four_grams(spelt)}
+    odd = word.is_in([wrong for wrong in pairs["word"] if not usual.issuperset(_four_grams(wrong))])
+    plain = pairs.filter(odd, pl.col("edit").is_in(["swapped", "doubled"]))
+    if _is_proofread(words, typos, len(plain)):
         return {}
     long = (word.str.len_bytes() >= LONG) & (known is not None)
     return dict(pairs.filter(odd | long).select("word", "right").iter_rows())
 
 
-def _is_edited(words: pl.DataFrame, mined_typos: int) -> bool:
+def _is_proofread(words: pl.DataFrame, typos: list[str], mined_typos: int) -> bool:
     word, count = pl.col("word").str.to_lowercase(), pl.col("count").sum()
     total = words.select(count).item()
-    listed = words.filter(word.is_in(list(wordlists.misspellings()))).group_by(word).agg(count)
+    listed = words.filter(word.is_in(typos)).group_by(word).agg(count)
     # One author's habit, such as an old spelling, says little of the rest.
     uses = listed["count"].clip(upper_bound=1 + int(total * TYPO_RATE / 10)).sum()
     return bool(mined_typos + uses - 1 < TYPO_RATE * total)  # one alone may be a rare word
 
 
-def _runs(word: str) -> list[str]:
-    """Every four letters in a row."""
+def _four_grams(word: str) -> list[str]:
+    """The word's character 4-grams."""
     return [word[at : at + 4] for at in range(len(word) - 3)]
 
 
-def _slips(doubtful: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
-    """(word, right, slip) for each pair one slip apart, by joins on words with a letter cut out."""
+def _edits(candidates: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    """(word, right, edit) for each pair one edit apart, by joins on words with a letter cut out."""
     before, letter, after = pl.col("before"), pl.col("letter"), pl.col("after")
     twin = (before.str.tail(1) == letter) | (after.str.head(1) == letter)
     vowel = letter.is_in(list("aeiou"))
-    wrong, good = _cuts(doubtful), _cuts(right).rename({"word": "right"})
+    wrong, good = _cuts(candidates), _cuts(right).rename({"word": "right"})
     swapped = good.filter(after.str.len_bytes() > 1).select(
         "right",
         word=before + after.str.head(1) + letter + after.str.slice(1),
-        slip=pl.lit("swapped"),
+        edit=pl.lit("swapped"),
     )
     shorter = good.select(
         "right",
         word=before + after,
-        slip=pl.when(twin).then(pl.lit("halved")).otherwise(pl.lit("dropped")),
+        edit=pl.when(twin).then(pl.lit("halved")).otherwise(pl.lit("dropped")),
     )
     longer = wrong.select(
         "word",
         right=before + after,
-        slip=pl.when(twin).then(pl.lit("doubled")).otherwise(pl.lit("added")),
+        edit=pl.when(twin).then(pl.lit("doubled")).otherwise(pl.lit("added")),
     )
     changed = wrong.filter(vowel).join(good.filter(vowel), ["before", "after"])
-    changed = changed.select("word", "right", slip=pl.lit("vowel"))
+    changed = changed.select("word", "right", edit=pl.lit("vowel"))
     return pl.concat([swapped, shorter, longer, changed], how="diagonal")
 
 
 def _cuts(words: pl.DataFrame) -> pl.DataFrame:
-    """Each word around each of its inner letters."""
+    """A row for each inner letter of each word, with what comes before and after it."""
     word = pl.col("word")
     return pl.concat(
         words.filter(word.str.len_bytes() > at + 1).select(

@@ -1,56 +1,11 @@
-"""The maps and word lists behind cleaning. Words are in lower case."""
+"""The built-in word lists and character tables behind cleaning. Words are in lower case."""
 
 import unicodedata
 from functools import cache
 
 APOSTROPHES = "'’‘‛ʼ´`′"
 
-_NEGATED = "are could did do does had has have is might must need ought should was were would"
-_ENDINGS = {
-    ("'s", "is"): "he she it that there here what who where when why how",
-    ("'re", "are"): "you we they there what who where why how",
-    ("'ve", "have"): "i you we they who what could should would might must",
-    ("'ll", "will"): "i you he she it we they that there this who what",
-    ("'d", "would"): "i you he she it we they that there who",
-    ("'d", "did"): "how why where when what",
-    ("'m", "am"): "i",
-}
-_IRREGULAR = (
-    "ain't:is not,can't:can not,cannot:can not,won't:will not,shan't:shall not,let's:let us,"
-    "y'all:you all,ma'am:madam,c'mon:come on"
-)
-# Typed without the apostrophe, and no word in their own right (unlike "cant", "well" or "were").
-_BARE = (
-    "aren't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't "
-    "wouldn't that's what's they're they've you're you've could've should've would've"
-)
-_MISSPELT = """
-    qoura:quora quroa:quora quoar:quora accomodate:accommodate accomodation:accommodation
-    acheive:achieve acheived:achieved accross:across adress:address agressive:aggressive
-    alot:a_lot apparantly:apparently aquire:acquire arguement:argument athiest:atheist
-    athiests:atheists basicly:basically becasue:because becuase:because beacuse:because
-    begining:beginning beleive:believe belive:believe benifit:benefit benifits:benefits
-    buisness:business bussiness:business cemetary:cemetery collegue:colleague comming:coming
-    commitee:committee completly:completely concious:conscious definately:definitely
-    definetly:definitely diffrence:difference diffrent:different dissapear:disappear
-    dissapoint:disappoint embarass:embarrass embarassing:embarrassing enviroment:environment
-    existance:existence experiance:experience familar:familiar finaly:finally foriegn:foreign
-    freind:friend freinds:friends goverment:government grammer:grammar harrassment:harassment
-    happend:happened immediatly:immediately independant:independent intrest:interest
-    intrested:interested knowlege:knowledge langauge:language libary:library
-    maintainance:maintenance millenium:millennium neccessary:necessary necesary:necessary
-    noticable:noticeable occassion:occasion occured:occurred occurence:occurrence
-    oppurtunity:opportunity peice:piece peolpe:people poeple:people persue:pursue
-    posession:possession prefered:preferred priviledge:privilege probaly:probably
-    proffesional:professional pronounciation:pronunciation publically:publicly realy:really
-    recieve:receive recieved:received recomend:recommend reccomend:recommend refered:referred
-    relevent:relevant religous:religious remeber:remember resturant:restaurant
-    seperate:separate seperated:separated sieze:seize similiar:similar speach:speech
-    succesful:successful sucessful:successful suprise:surprise suprised:surprised
-    thier:their tommorow:tomorrow tounge:tongue truely:truly untill:until usefull:useful
-    wierd:weird wich:which writting:writing
-"""
-# Right words that are one slip away from a commoner one, and so are never mined.
+# Correct words that are one edit away from a more common word, and so are never mined as typos.
 _LOOK_ALIKES = """
     causal casual marital martial compliant complaint complement compliment dessert desert diner
     planing county trail trial dairy diary angel angle quite quiet scared sacred untied united
@@ -100,26 +55,6 @@ _FOLDED = (
 )  # fmt: skip
 
 
-def _pairs(text: str, separator: str | None = None) -> dict[str, str]:
-    pairs = (pair.split(":") for pair in text.split(separator))
-    return {before: after.replace("_", " ") for before, after in pairs}
-
-
-@cache
-def contractions() -> dict[str, str]:
-    """Spelt with a plain apostrophe. Possessives ("Ann's") are not here, and stay."""
-    full = {f"{verb}n't": f"{verb} not" for verb in _NEGATED.split()} | _pairs(_IRREGULAR, ",")
-    for (ending, word), stems in _ENDINGS.items():
-        full |= {stem + ending: f"{stem} {word}" for stem in stems.split()}
-    doubled = [short for short in full if short.endswith(("n't", "'d", "'ll"))]
-    full |= {f"{short}'ve": f"{full[short]} have" for short in doubled}
-    return full | {short.replace("'", ""): full[short] for short in _BARE.split()}
-
-
-def misspellings() -> dict[str, str]:
-    return _pairs(_MISSPELT)
-
-
 def look_alikes() -> list[str]:
     return _LOOK_ALIKES.split()
 
@@ -134,7 +69,7 @@ def characters(english: bool) -> dict[str, str]:
     plain = {sign: form for form, signs in _TYPOGRAPHY.items() for sign in signs}
     if not english:
         return plain
-    folded = _pairs(_LETTERS)
+    folded = dict(pair.split(":") for pair in _LETTERS.split())
     for sign in (chr(code) for first, last in _FOLDED for code in range(first, last + 1)):
         parts = unicodedata.normalize("NFKD", sign).replace("⁄", "/")
         form = "".join(folded.get(p, p) for p in parts if not unicodedata.combining(p))

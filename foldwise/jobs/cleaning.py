@@ -1,36 +1,70 @@
-"""A run's cleaning, fitted on its training rows and applied to every text column."""
+"""How a job finds and applies the cleaner that `preprocess@N` fitted for its run."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
-from foldwise.cleaning.cleaner import Cleaner
+from foldwise.cleaning.maps import CLEANER_FILE
 from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset
-from foldwise.text.vectors import read_words
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import digest, read_json
+from foldwise.core.paths import Paths
+
+if TYPE_CHECKING:
+    from foldwise.cleaning.cleaner import Cleaner
+
+CLEANERS = "cleaners"  # in `work/N/preprocessed`, with a folder for each run that cleans
+
+
+def cleaner_folder(name: str, run: Run) -> Path | None:
+    """Where the run's fitted cleaner is, or None if the run does not clean."""
+    return Paths(run.competition).preprocessed / CLEANERS / name if run.clean else None
+
+
+def cleaner_digest(name: str, run: Run) -> str | None:
+    """A hash of what the run's cleaner does to a text: its steps, and the maps that they use."""
+    if (folder := cleaner_folder(name, run)) is None:
+        return None
+    saved = read_json(folder / CLEANER_FILE) if (folder / CLEANER_FILE).is_file() else {}
+    if set(saved.get("steps", ())) != set(run.clean):
+        raise FoldwiseError(
+            f"no cleaner is fitted yet for the `clean` steps of {name}: "
+            f"run `dvc repro preprocess@{run.competition}`"
+        )
+    return digest([saved[key] for key in ("version", "steps", "english", "contractions", "fixes")])
+
+
+def cleaned(rows: Dataset, folder: Path) -> Dataset:
+    """The rows with each text field cleaned by the cleaner in `folder`."""
+    from foldwise.cleaning.cleaner import Cleaner  # runs that do not clean need no Polars
+
+    return RowCleaner(Cleaner.load(folder)).apply(rows)
 
 
 class RowCleaner:
-    def __init__(self, cleaner: Cleaner) -> None:
+    def __init__(self, cleaner: "Cleaner") -> None:
         self.cleaner = cleaner
 
     @classmethod
     def fit(cls, run: Run, rows: Dataset) -> Self:
-        texts = pd.concat([rows.frame[c].drop_duplicates().astype(str) for c in rows.text_columns])
-        sources = getattr(run.settings, "vectors", ()) if "misspellings" in run.clean else ()
-        known = {word for source in sources for word in read_words(source)}
-        return cls(Cleaner.fit(texts, run.clean, rows.task.english, known or None))
+        from foldwise.cleaning.cleaner import Cleaner
+        from foldwise.data.cleaning_maps import read_maps
+
+        texts = pd.concat([text.drop_duplicates().astype(str) for text in rows.texts])
+        return cls(Cleaner.fit(texts, run.clean, rows.task.english, read_maps()))
 
     def apply(self, rows: Dataset) -> Dataset:
-        cleaned = {column: self.cleaner.apply(rows.frame[column]) for column in rows.text_columns}
-        return replace(rows, frame=rows.frame.assign(**cleaned))
+        texts = {column: self.cleaner.apply(rows.frame[column]) for column in rows.text_columns}
+        return replace(rows, frame=rows.frame.assign(**texts))
 
     def save(self, folder: Path) -> None:
-        folder.mkdir()
         self.cleaner.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        from foldwise.cleaning.cleaner import Cleaner
+
         return cls(Cleaner.load(folder))

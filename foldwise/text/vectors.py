@@ -25,6 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import located
 
 Matrix = NDArray[np.float32]
 Combine = Literal["mean", "concat"]
@@ -67,12 +68,12 @@ def look_up(
 
     The mean is over the sources that have the word. What no source has is zero.
     """
-    needed = {form for word in words for form in _cases(word)}
+    needed = {form for word in words for form in cases(word)}
     parts, hits = [], []
     for source in sources:
         held, vectors = read_vectors(source, needed)
         place = {word: at for at, word in enumerate(held)}
-        at = [next((place[form] for form in _cases(word) if form in place), -1) for word in words]
+        at = [next((place[form] for form in cases(word) if form in place), -1) for word in words]
         parts.append(np.pad(vectors, ((0, 1), (0, 0)))[at])
         hits.append(np.array(at) >= 0)
     count = np.sum(hits, axis=0)
@@ -87,7 +88,7 @@ def look_up(
 
 
 def coverage(counts: Mapping[str, int], known: Collection[str]) -> dict[str, float]:
-    """The shares of distinct words, and of running text, that a vocabulary has as they stand."""
+    """The fractions of distinct words, and of all tokens, that are in a vocabulary as spelt."""
     vocabulary = set(known)
     hits = [count for word, count in counts.items() if word in vocabulary]
     return {
@@ -103,7 +104,7 @@ def cache_folder() -> Path:
 def locate(source: str) -> tuple[Path, str]:
     """The file that holds a source, and the member's name if it has one."""
     name, _, member = source.partition(MEMBER)
-    path = Path(name).expanduser()
+    path = located(name)
     if path.is_file():
         return path, member
     if source not in PUBLISHED:
@@ -114,8 +115,18 @@ def locate(source: str) -> tuple[Path, str]:
     return _download(PUBLISHED[source]), source
 
 
+def needs_download(source: str) -> bool:
+    """Whether reading this source would first download it."""
+    on_disk = source not in PUBLISHED or located(source).is_file()
+    return not (on_disk or _cached(PUBLISHED[source]).exists())
+
+
+def _cached(url: str) -> Path:
+    return cache_folder() / url.rpartition("/")[2]
+
+
 def _download(url: str) -> Path:
-    target = cache_folder() / url.rpartition("/")[2]
+    target = _cached(url)
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -134,7 +145,8 @@ def _download(url: str) -> Path:
     return target
 
 
-def _cases(word: str) -> tuple[str, ...]:
+def cases(word: str) -> tuple[str, ...]:
+    """The spellings under which a word is looked up, in order."""
     return word, word.lower(), word.capitalize(), word.upper()
 
 
