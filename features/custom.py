@@ -1,7 +1,8 @@
 """Your own features. Each function here whose name has no leading underscore is one.
 
-It gets a frame of strings with the columns `text`, `text2` (in a pair) and each side column
-under its own name, and returns one number per row, NaN where there is none:
+It gets a frame of strings with each text field and side column under its own name. In every
+competition the first text field is also the column `text`, and the second of a pair `text2`.
+It returns one number per row, or NaN where there is none:
 
     def links(rows: pd.DataFrame) -> pd.Series:
         return rows["text"].str.count("https?://")

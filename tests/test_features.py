@@ -9,14 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.text_rows import one_pair
-from features import custom
+from foldwise.core.dataset import SIDE, Dataset
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import opened
+from foldwise.features.featurizer import Featurizer
 from foldwise.features.fnc_baseline import baseline_features
 from foldwise.features.lexicon import Lexicon
 from foldwise.features.ngrams import text_blocks
 from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
-from foldwise.features.user_features import custom_features
+from foldwise.tasks import task_named
 from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
 
@@ -116,29 +118,52 @@ def test_side_columns_give_numbers_or_flags():
 
 
 @pytest.fixture
-def own(monkeypatch):
-    def run(function):
-        function.__module__, function.__name__ = custom.__name__, "mine"
-        monkeypatch.setattr(custom, "mine", function, raising=False)
-        return custom_features(pd.DataFrame({"text": ["a!", "b", "c!!"]}))
+def user_feature(tmp_path):
+    """The values of a feature in `features/custom.py` that returns the given expression."""
+
+    def run(expression, fields=("question",)):
+        (tmp_path / "features").mkdir(exist_ok=True)
+        (tmp_path / "features/custom.py").write_text(f"def mine(rows):\n    return {expression}\n")
+        task = task_named("binary")("f1", ("0", "1"), fields)
+        texts = [strings("a!", "b", "c!!"), strings("dddd", "", "e")]
+        frame = pd.DataFrame(dict(zip(task.text_columns, texts, strict=False)))
+        rows = Dataset(task, frame.assign(**{f"{SIDE}topic": strings("xx", "y", "y")}))
+        with opened(tmp_path):
+            found = Featurizer.fit(rows).custom(rows.frame)
+        return found["custom:mine"].tolist() if found else None
 
     return run
 
 
-def test_a_users_feature_is_one_function(own):
-    assert own(lambda rows: rows["text"].str.count("!"))["mine"].tolist() == [1, 0, 2]
-    assert own(lambda rows: None) == {}
+def test_a_users_feature_is_one_function(user_feature):
+    assert user_feature("rows['text'].str.count('!')") == [1, 0, 2]
+    assert user_feature("None") is None
 
 
 @pytest.mark.parametrize(
-    ("function", "message"),
+    ("fields", "column", "lengths"),
     [
-        (lambda rows: rows["target"], "KeyError.*has the columns text"),
-        (lambda rows: [1], r"shape \(1,\) for 3 rows"),
-        (lambda rows: rows["text"], "return numbers"),
-        (lambda rows: rows["text"].str.len().rank(), "nothing but the row itself"),
+        (("question",), "question", [2, 1, 3]),
+        (("question",), "topic", [2, 1, 1]),
+        (("headline", "body"), "headline", [2, 1, 3]),
+        (("headline", "body"), "body", [4, 0, 1]),
+        (("headline", "body"), "text2", [4, 0, 1]),
+        (("title", "text"), "text", [2, 1, 3]),
     ],
 )
-def test_a_faulty_feature_is_named(own, function, message):
+def test_a_users_feature_finds_fields_by_name_and_position(user_feature, fields, column, lengths):
+    assert user_feature(f"rows[{column!r}].str.len()", fields) == lengths
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("rows['target']", "KeyError.*has the columns topic, text, question"),
+        ("[1]", r"shape \(1,\) for 3 rows"),
+        ("rows['text']", "return numbers"),
+        ("rows['text'].str.len().rank()", "nothing but the row itself"),
+    ],
+)
+def test_a_faulty_feature_is_named(user_feature, expression, message):
     with pytest.raises(FoldwiseError, match=rf"features/custom.py, mine\(\): .*{message}"):
-        own(function)
+        user_feature(expression)

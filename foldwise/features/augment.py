@@ -12,15 +12,15 @@ from foldwise.text.vectors import read_vectors
 
 # Whole words only: "isn't" and "well-known" are never taken apart.
 WORD = re.compile(r"\w[\w\u0300-\u036f]*(?:['’-]\w+)*")
-SHARE = 0.1  # of a text's words are edited, as the paper advises
+EDIT_RATE = 0.1  # the fraction of a text's words that are edited, as the paper advises
 NEIGHBOURS = 3
 CLOSE = 0.7  # the least cosine between a word and its synonym
-# Vector files list words by frequency. The first are function words, whose neighbours are no
-# synonyms ("he", "she"), so they are neither replaced nor put in.
+# Vector files list words by frequency. The first are function words, whose neighbours are not
+# synonyms ("he", "she"), so they are neither replaced nor inserted.
 COMMON = 100
-COMMON_SHARE = 0.02
+COMMON_FRACTION = 0.02
 
-Edits = dict[int, str]  # new forms of words, by their places
+Edits = dict[int, str]  # new forms of words, by their positions
 
 
 class Augmenter:
@@ -32,7 +32,7 @@ class Augmenter:
         if vectors is not None:
             used = {word.lower() for text in set(texts) for word in WORD.findall(text)}
             words, matrix = read_vectors(vectors, {word for word in used if word.isalpha()})
-            skipped = min(COMMON, int(COMMON_SHARE * len(words)))
+            skipped = min(COMMON, int(COMMON_FRACTION * len(words)))
             self.words, matrix = words[skipped:], matrix[skipped:]
             self.unit = matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
         self.places = {word: place for place, word in enumerate(self.words)}
@@ -75,7 +75,7 @@ class Augmenter:
 
     def _edits(self, words: list[str], parts: list[int]) -> Edits:
         """Edits of the first kind, in a random order, that this text allows."""
-        count = max(1, round(SHARE * len(words)))
+        count = max(1, round(EDIT_RATE * len(words)))
         order = self.random.sample(range(len(words)), len(words))
         for kind in self.random.sample(["replace", "insert", "swap", "delete"], 4):
             if kind in ("replace", "insert"):

@@ -1,4 +1,4 @@
-"""Hand-crafted features for any task. What they learn from training rows involves no label."""
+"""Hand-crafted features for any task. They are fitted on the training text, without labels."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,8 +11,8 @@ from foldwise.core import threads
 from foldwise.core.dataset import SIDE, Dataset, Features, Index
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.ragged import offsets, ranges
-from foldwise.core.task import Task
-from foldwise.features.context import context_features, echoes
+from foldwise.core.task import Task, Unit, positional_name
+from foldwise.features.context import context_features, query_matches
 from foldwise.features.lexicon import Lexicon
 from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
@@ -20,9 +20,9 @@ from foldwise.features.user_features import custom_features
 from foldwise.text.arrays import Columns, family
 from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
-LEXICON_TEXTS = 50_000  # more say little more about how rare a word is
+LEXICON_TEXTS = 50_000  # a larger sample hardly changes the document frequencies
 TOPICS = 64
-BATCH = 60_000_000  # characters described at a time, which bounds memory
+BATCH = 60_000_000  # characters featurized at a time, which bounds memory
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class Featurizer:
         return cls(task, lexicon, {column: SideColumn(**side) for column, side in sides.items()})
 
     def transform(self, rows: Dataset) -> Features:
-        sizes = sum(rows.frame[c].str.len().to_numpy(np.int64) for c in rows.text_columns)
+        sizes = sum(text.str.len().to_numpy(np.int64) for text in rows.texts)
         cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // BATCH)) + 1
         batches = np.split(np.arange(len(rows)), cuts)
-        return _joined([self._describe(rows.frame.iloc[batch]) for batch in batches], batches)
+        return _joined([self._batch_features(rows.frame.iloc[b]) for b in batches], batches)
 
     def held_out(self, rows: Dataset, at_once: int = 1) -> Features:
-        """Features of training rows, each fold's by a lexicon that has not seen the fold.
+        """Out-of-fold features: each fold's come from a lexicon fitted on the other folds.
 
         New rows bring unseen words and topics. Trees must meet those in training too, or they
         trust rarity and latent similarity more than these deserve, and so does the CV score.
@@ -69,49 +69,59 @@ class Featurizer:
 
         return _joined(threads.each(of_fold, folds, at_once), batches)
 
-    def _describe(self, frame: pd.DataFrame) -> Features:
-        frame = frame.reset_index(drop=True)
-        columns = self._of_rows(frame)
-        counts: Index = np.ones(len(frame), np.int64)
-        if self.task.per_character:
-            tokens = PlacedTokens.of(frame["text"])
-            counts = tokens.sizes.astype(np.int64)
-            columns = {name: np.repeat(values, counts) for name, values in columns.items()}
-            columns |= family("context", context_features(tokens, self.lexicon))
-            questions = [column for column, side in self.sides.items() if side.varied]
-            for column in ["text2"] * self.task.is_pair + questions:
-                found = echoes(tokens, frame[column], self.lexicon).items()
-                named = {f"{column.removeprefix(SIDE)} {name}": values for name, values in found}
-                columns |= family("similarity", named)
+    def _batch_features(self, frame: pd.DataFrame) -> Features:
+        of_unit = {Unit.ROW: self._row_features, Unit.CHARACTER: self._token_features}
+        columns, counts = of_unit[self.task.unit](frame.reset_index(drop=True))
         values = np.stack(list(columns.values()), axis=1, dtype=np.float32)
         return Features(tuple(columns), values, counts)
 
-    def _of_rows(self, frame: pd.DataFrame) -> Columns:
-        columns: Columns = {}
-        names = ["text", "text2"] if self.task.is_pair else ["text"]
-        texts, places = distinct_texts(*(frame[name] for name in names))
-        if self.task.is_pair and not self.task.per_character:
-            from foldwise.features.pair_features import (
-                pair_features,  # Numba takes half a second to import
-            )
+    def _row_features(self, frame: pd.DataFrame) -> tuple[Columns, Index]:
+        texts, places = distinct_texts(*(frame[column] for column in self.task.text_columns))
+        if self.task.is_pair:
+            # Imported here, because Numba takes half a second to load.
+            from foldwise.features.pair_features import pair_features
 
             columns = pair_features(PlacedTokens.of(texts), places[0], places[1], self.lexicon)
-        elif not self.task.per_character:
+        else:
             style = style_features(Tokens.of(texts), self.lexicon)
             columns = family("style", {name: values[places[0]] for name, values in style.items()})
+        return columns | self._side_and_custom(frame), np.ones(len(frame), np.int64)
+
+    def _token_features(self, frame: pd.DataFrame) -> tuple[Columns, Index]:
+        """Features of each token of the first text field, and each row's number of tokens."""
+        tagged, *others = self.task.text_columns
+        tokens = PlacedTokens.of(frame[tagged])
+        counts = tokens.sizes.astype(np.int64)
+        of_rows = self._side_and_custom(frame)
+        columns = {name: np.repeat(values, counts) for name, values in of_rows.items()}
+        columns |= family("context", context_features(tokens, self.lexicon))
+        queries = [(positional_name(at), column) for at, column in enumerate(others, 1)]
+        queries += [(c.removeprefix(SIDE), c) for c, side in self.sides.items() if side.varied]
+        for query, column in queries:
+            found = query_matches(tokens, frame[column], self.lexicon)
+            columns |= family("similarity", {f"{query} {name}": found[name] for name in found})
+        return columns, counts
+
+    def _side_and_custom(self, frame: pd.DataFrame) -> Columns:
+        columns: Columns = {}
         for column, side in self.sides.items():
             columns |= side.features(column, frame[column])
         return columns | self.custom(frame)
 
     def custom(self, frame: pd.DataFrame) -> Columns:
-        """The user's own features, a value per row."""
-        names = ["text", "text2"] if self.task.is_pair else ["text"]
-        shown = {c.removeprefix(SIDE): frame[c] for c in [*self.sides, *names]}
-        return family("custom", custom_features(pd.DataFrame(shown)))
+        """The user's own features, with one value for each row."""
+        texts = [frame[column] for column in self.task.text_columns]
+        visible = {column.removeprefix(SIDE): frame[column] for column in self.sides}
+        visible |= {positional_name(at): text for at, text in enumerate(texts)}
+        for field, text in zip(self.task.fields, texts, strict=True):
+            visible.setdefault(
+                field, text
+            )  # `text` is the first field, even if another is so named
+        return family("custom", custom_features(pd.DataFrame(visible)))
 
 
 def _lexicon(rows: Dataset, index: Index) -> Lexicon:
-    texts, _ = distinct_texts(*(rows.frame[column].iloc[index] for column in rows.text_columns))
+    texts, _ = distinct_texts(*(text.iloc[index] for text in rows.texts))
     if len(texts) > LEXICON_TEXTS:
         texts = texts.sample(LEXICON_TEXTS, random_state=0)
     return Lexicon.fit(texts, TOPICS if rows.task.is_pair else 0)

@@ -36,9 +36,9 @@ def _count_matches(
     ends: Ints,
     found: Ints,
 ) -> None:
-    """`keys` and `ends` are room for one text's hash table: where each n-gram first ends.
+    """`keys` and `ends` are buffers for one text's hash table: where each n-gram first ends.
 
-    Texts come in order, so their places only grow, and an earlier text's slots read as free.
+    Texts come in order, so offsets only grow, and an earlier text's slots read as free.
     """
     base, power = np.uint64(BASE), np.uint64(1)
     for _ in range(n - 1):
@@ -53,7 +53,7 @@ def _count_matches(
                 indexed, start, bits = text, first, 1
                 while 1 << bits < min(SLOTS * (last - first), len(keys)):
                     bits += 1
-            # Unsigned indices spare Numba's check for negative ones.
+            # Unsigned indices skip Numba's check for negative ones.
             key, shift, mask = np.uint64(0), np.uint64(64 - bits), np.uint64((1 << bits) - 1)
             for at in range(first, min(first + n - 1, last)):
                 key = key * base + symbols[at]
@@ -74,11 +74,11 @@ def _count_matches(
 def matches(pairs: Ints, symbols: Ints, sizes: Ints, limits: Ints, n: int) -> Ints:
     """(rows, regions) the n-grams of the left text that are in each region of the right one.
 
-    `pairs` has lines of row, left text and right text, sorted by the last.
+    `pairs` is (rows, 3): the row, its left text and its right text, sorted by the right text.
     `limits` is (texts, regions): how many of a text's first symbols make up each region.
     """
-    room = 1 << max(2 * int(sizes.max(initial=0)), 2**15).bit_length()
-    table = np.zeros(room, np.uint64), np.zeros(room, np.int64)
+    capacity = 1 << max(2 * int(sizes.max(initial=0)), 2**15).bit_length()
+    table = np.zeros(capacity, np.uint64), np.zeros(capacity, np.int64)
     found = np.zeros((len(pairs), limits.shape[1]), np.int64)
     _count_matches(
         symbols.astype(np.uint32, copy=False), offsets(sizes), pairs, n, limits, *table, found
@@ -87,7 +87,7 @@ def matches(pairs: Ints, symbols: Ints, sizes: Ints, limits: Ints, n: int) -> In
 
 
 def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
-    """A line per pair of texts. Texts count as their lower-case words with single spaces."""
+    """Features of each pair. A text is read as its lower-case words, joined by single spaces."""
     words = tokens.lower.where(tokens.matching(WORD)[tokens.ids])
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
         others = pool.submit(_word_features, words, left, right)
@@ -102,7 +102,7 @@ def baseline_features(tokens: Tokens, left: Ints, right: Ints) -> Columns:
 
 
 def _searches(words: Tokens) -> Iterator[tuple[str, tuple[Ints, Ints, Ints, int]]]:
-    """What `matches` takes. One at a time, so that each starts while the next is made."""
+    """Arguments for `matches`, one at a time, so that a search runs while the next is prepared."""
     widths = (lengths(words.words) + 1)[words.ids]
     spaced = reduce_segments(np.add, widths, words.sizes)
     ends = np.cumsum(widths) - 1 - np.repeat(offsets(spaced)[:-1], words.sizes)

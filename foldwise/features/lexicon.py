@@ -1,4 +1,4 @@
-"""What the training texts say about words, with no labels: how rare, and on which topics."""
+"""Document frequencies and latent topics of word stems, fitted on training texts without labels."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -25,14 +25,14 @@ def stemmed(tokens: Tokens) -> Tokens:
 
 
 def weighted(counts: csr_array, rarity: Floats) -> csr_array:
-    """TF-IDF, in rows of length 1."""
+    """TF-IDF with L2-normalised rows."""
     return unit_rows(with_values(counts, (1 + np.log(counts.data)) * rarity[counts.indices]))
 
 
 @dataclass(frozen=True)
 class Lexicon:
     keys: Keys  # stems, sorted
-    commonness: Floats  # (stems,) the log of the texts that hold each, on a scale up to 1
+    commonness: Floats  # (stems,) log document frequency, scaled to at most 1
     topic_keys: Keys
     topics: Floats  # (topic_keys, topics) an orthonormal basis: latent semantic analysis
 

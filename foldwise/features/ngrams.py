@@ -1,7 +1,7 @@
 """Word and character n-grams, as a product of small sparse matrices.
 
 Character n-grams stop at a word's ends, so their matrix is (texts x words) @ (words x n-grams).
-A linear model can multiply by the factors in turn, which hold a tenth of the product's cells.
+A linear model can multiply by the factors in turn, which have a tenth of the product's non-zeros.
 """
 
 from collections.abc import Iterator
@@ -29,17 +29,17 @@ from foldwise.text.arrays import (
 )
 from foldwise.text.tokens import PlacedTokens, Tokens, code_points, distinct_texts, keys_of, lengths
 
-REACH = 4  # tokens on each side that make up a token's surroundings
+REACH = 4  # tokens on each side in a token's window
 
 
 @dataclass(frozen=True)
 class Block:
-    """One kind of n-gram. Its counts per line are `(counts @ spelling)[lines]`."""
+    """One kind of n-gram. Its counts for each matrix row are `(counts @ spelling)[lines]`."""
 
     keys: Keys  # (n-grams,) sorted
     counts: csr_array  # (texts, n-grams), or (texts, words) if there is a spelling
     spelling: csr_array | None = None  # (words, n-grams)
-    lines: Ints | None = None  # the text of each line, unless they are the same
+    lines: Ints | None = None  # the text behind each matrix row; None if each text is one row
 
     @classmethod
     def of(cls, keys: Keys, sizes: Ints) -> "Block":
@@ -50,7 +50,7 @@ class Block:
         return replace(self, lines=index if self.lines is None else self.lines[index])
 
     def frequencies(self) -> Floats:
-        """(n-grams,) the texts that hold each; a text counts again for each word that does."""
+        """(n-grams,) document frequencies. A text counts once for each word with the n-gram."""
         texts = np.bincount(self.counts.indices, minlength=self.counts.shape[1])
         if self.spelling is None:
             return texts.astype(np.float32)
@@ -63,9 +63,9 @@ class Block:
         return np.where(found >= min_count, idf, 0).astype(np.float32)
 
     def factors(self, idf: Floats) -> list[csr_array]:
-        """Matrices whose product is TF-IDF: (lines, n-grams whose idf is not zero).
+        """Matrices whose product is TF-IDF: (rows, n-grams whose idf is not zero).
 
-        Rows have length 1, if what a text's words have in common is left aside.
+        Rows have L2 norm 1, ignoring the n-grams that a text's different words share.
         """
         counts = with_values(self.counts, 1 + np.log(self.counts.data))
         last = (counts if self.spelling is None else self.spelling)[:, np.flatnonzero(idf)]
@@ -81,7 +81,7 @@ class Block:
         return chain
 
 
-Blocks = Iterator[tuple[str, Block]]  # by name, and one at a time to spare memory
+Blocks = Iterator[tuple[str, Block]]  # by name, and one at a time to save memory
 
 
 def spelled(tokens: Tokens, longest: int) -> Block:
@@ -101,7 +101,7 @@ def spelled(tokens: Tokens, longest: int) -> Block:
 
 
 def bag_blocks(lower: Tokens, words: int, characters: int) -> Blocks:
-    """A line per text."""
+    """Word and character n-grams, with a matrix row for each text."""
     yield "words", Block(lower.keys, lower.counts)
     grams = own = lower.keys[lower.ids]
     for n in range(2, words + 1):
@@ -132,9 +132,9 @@ def pair_blocks(first: pd.Series, second: pd.Series) -> Blocks:
 def token_blocks(
     tokens: PlacedTokens, words: int, characters: int, conditions: pd.DataFrame
 ) -> Blocks:
-    """A line per token: itself, its neighbours, its surroundings and its sentence.
+    """A matrix row for each token: its word, its neighbours, its window and its sentence.
 
-    `conditions` has a row per text. A word may mean something else under each of their values.
+    `conditions` has a row per text. Its values are crossed with each word's features.
     """
     lower, single = tokens.lower, np.ones(len(tokens.ids), np.int64)
     own = lower.keys[lower.ids]

@@ -1,4 +1,4 @@
-"""How alike the two texts of a pair are, and the stance of the second where it meets the first."""
+"""Similarity between the two texts of a pair, and the second's stance towards the first."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ STYLE = ("words", "mean rarity", "capitalised share", "question mark count", "qu
 
 
 def pair_features(tokens: PlacedTokens, left: Ints, right: Ints, lexicon: Lexicon) -> Columns:
-    """A line per pair, whose texts are numbers `left` and `right` among the tokens' texts."""
+    """Features of each pair. `left` and `right` index its two texts among those of `tokens`."""
     stems = stemmed(tokens)
     content = stems.matching(WORD) & ~stems.words.is_in(STOP).to_numpy()
     rarity = lexicon.rarity(stems.words) * np.where(content, 1, 0.1).astype(np.float32)
@@ -37,7 +37,7 @@ def pair_features(tokens: PlacedTokens, left: Ints, right: Ints, lexicon: Lexico
     similarity = _similarity(tokens, stems, rarity, left, right, lexicon) | {
         "best sentence": match.best,
         "best sentence's place": match.best_place,
-        "mean sentence": ratio(match.total(match.shares), match.sizes),
+        "mean sentence": ratio(match.total(match.overlap), match.sizes),
         "2-words share": ratio(baseline["2-words in body"], style["words"][left]),
         **{
             f"{n}-characters share": ratio(baseline[f"{n}-characters in body"], letters)
@@ -92,7 +92,7 @@ def _similarity(
 
 
 class _SentenceMatch:
-    """For each pair and each sentence of its second text: the share of the first that it holds."""
+    """The fraction of a pair's first text that occurs in each sentence of its second text."""
 
     def __init__(
         self, tokens: PlacedTokens, stems: Tokens, rarity: Floats, left: Ints, right: Ints
@@ -103,10 +103,10 @@ class _SentenceMatch:
         wanted = weighted(stems.where(stems.places < LEAD).counts, rarity)
         held = stems.regrouped(tokens.sentence_sizes).counts
         own = wanted[np.repeat(left, self.sizes)]
-        self.shares = row_sums(own, own.data**2 * (values_under(own, held, self.sentences) > 0))
-        self.best = reduce_segments(np.maximum, self.shares, self.sizes)
-        self.closeness = ratio(self.shares, np.repeat(self.best, self.sizes))
-        place = np.where(self.closeness == 1, np.arange(len(self.shares)), len(self.shares))
+        self.overlap = row_sums(own, own.data**2 * (values_under(own, held, self.sentences) > 0))
+        self.best = reduce_segments(np.maximum, self.overlap, self.sizes)
+        self.closeness = ratio(self.overlap, np.repeat(self.best, self.sizes))
+        place = np.where(self.closeness == 1, np.arange(len(self.overlap)), len(self.overlap))
         first = reduce_segments(np.minimum, place, self.sizes) - offsets(self.sizes)[:-1]
         self.best_place = np.where(self.best > 0, first, -1)
 

@@ -1,4 +1,4 @@
-"""Side columns as features: numbers as they are, and flags for the commonest other values."""
+"""Side columns as features: numbers as they are, and one-hot flags for frequent other values."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ MIN_COUNT = 3
 
 
 def numbers(values: pd.Series) -> np.ndarray:
-    """NaN for a cell that is no finite number."""
+    """NaN for a cell that is not a finite number."""
     parsed = pd.to_numeric(values.astype(object), errors="coerce").to_numpy(np.float64)
     return np.where(np.abs(parsed) < np.finfo(np.float32).max, parsed, np.nan)
 
@@ -21,16 +21,16 @@ def numbers(values: pd.Series) -> np.ndarray:
 @dataclass(frozen=True)
 class SideColumn:
     numeric: bool
-    common: list[str]  # among the cells that are no numbers
-    varied: bool = False  # more worded values than get flags, as questions have
+    common: list[str]  # among the cells that are not numbers
+    varied: bool = False  # free text, such as a question: more distinct values than flags
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
         counts = values.astype(str).value_counts().sort_index()
-        worded = counts[np.isnan(numbers(counts.index.to_series()))]
+        non_numeric = counts[np.isnan(numbers(counts.index.to_series()))]
         # A few words, such as "NA" or "unknown", do not stop a column from being numeric.
-        numeric = len(counts) - len(worded) >= max(len(worded) // 2, 1)
-        counts = worded if numeric else counts
+        numeric = len(counts) - len(non_numeric) >= max(len(non_numeric) // 2, 1)
+        counts = non_numeric if numeric else counts
         common = counts[counts >= MIN_COUNT].sort_values(ascending=False, kind="stable")
         return cls(numeric, common.index[:FLAGS].tolist(), not numeric and len(counts) > FLAGS)
 

@@ -1,4 +1,4 @@
-"""Lexical and style features of single texts: sums of what is known about each distinct word."""
+"""Lexical and style features of single texts, computed as sums of per-word values."""
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def syllables(tokens: Tokens) -> np.ndarray:
 
 
 def style_features(tokens: Tokens, lexicon: Lexicon) -> Columns:
-    """A line per text."""
+    """Features with one value for each text."""
     counts, is_word = tokens.counts, tokens.matching(WORD)
 
     def total(values: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def custom_features(frame: pd.DataFrame) -> Columns:
                 raise _error(
                     function,
                     f"a row gets {values[row]:g} among others and {alone} alone, so test rows "
-                    "would be described unlike training rows: use nothing but the row itself",
+                    "would get other values than training rows: use nothing but the row itself",
                 )
         columns[name] = values
     return columns

@@ -1,7 +1,7 @@
 """Array idioms that the features share.
 
-Words and n-grams are known by 64-bit keys. Columns are kept in key order, so a row's sums run
-in the same order, and round the same way, in any batch.
+Words and n-grams are identified by 64-bit hashes, called keys. Columns are kept in key order, so a
+row's sums run in the same order, and round the same way, in any batch.
 """
 
 from collections.abc import Mapping
@@ -51,12 +51,12 @@ def look_up(known: Keys, values: NDArray[Any], keys: Keys) -> NDArray[Any]:
 
 
 def positions(sizes: Ints) -> Ints:
-    """Each item's place within its piece."""
+    """Each item's position within its segment."""
     return ranges(0, sizes)
 
 
 def members(sizes: Ints, chosen: Ints) -> Ints:
-    """The items of the chosen pieces, in a line."""
+    """The indices of the chosen segments' items, concatenated."""
     return ranges(offsets(sizes)[chosen], sizes[chosen])
 
 
@@ -66,7 +66,7 @@ def ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
 
 
 def count_matrix(ids: Ints, sizes: Ints, width: int) -> csr_array:
-    """(pieces, width) how often each id is in each piece."""
+    """(segments, width) how often each id occurs in each segment."""
     index = np.int32 if len(ids) < 2**31 else np.int64
     parts = np.ones(len(ids), np.float32), ids.astype(index), offsets(sizes).astype(index)
     matrix = csr_array(parts, shape=(len(sizes), width))
@@ -75,7 +75,7 @@ def count_matrix(ids: Ints, sizes: Ints, width: int) -> csr_array:
 
 
 def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
-    """Other values in the same cells."""
+    """A matrix with the same sparsity pattern and other values."""
     parts = values.astype(np.float32, copy=False), matrix.indices, matrix.indptr
     return csr_array(parts, shape=matrix.shape)
 

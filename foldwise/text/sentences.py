@@ -1,4 +1,4 @@
-"""Cutting texts into sentences, and finding the sentences that answer another text."""
+"""Sentence splitting, and ranking a text's sentences against a query."""
 
 import math
 import re
@@ -32,14 +32,14 @@ class Passages:
     def __init__(self, text: str) -> None:
         self.bounds = sentence_bounds(text)
         self._stems = [stems(text[a:b]) for a, b in zip(self.bounds, self.bounds[1:], strict=False)]
-        self._spread = Counter(stem for sentence in self._stems for stem in sentence)
+        self._frequency = Counter(stem for sentence in self._stems for stem in sentence)
 
     def ranked(self, query: frozenset[str]) -> list[int]:
         """Sentence numbers, best first. Long, rare words count most, and so does coming early."""
 
         def match(number: int) -> float:
             shared = query & self._stems[number]
-            worth = math.fsum(len(stem) ** 2 / math.sqrt(self._spread[stem]) for stem in shared)
-            return (worth + _STEM**2) / (number + 1) ** 0.5
+            weight = math.fsum(len(stem) ** 2 / math.sqrt(self._frequency[stem]) for stem in shared)
+            return (weight + _STEM**2) / (number + 1) ** 0.5
 
         return sorted(range(len(self._stems)), key=match, reverse=True)

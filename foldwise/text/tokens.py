@@ -27,7 +27,7 @@ def lengths(strings: pl.Series) -> Ints:
 
 
 def code_points(strings: pl.Series) -> NDArray[np.uint32]:
-    """The strings' characters in a line."""
+    """The strings' code points, concatenated."""
     return np.frombuffer(strings.str.join("").item().encode("utf-32-le"), np.uint32)
 
 
@@ -53,7 +53,7 @@ def _flat(lists: pa.Array) -> tuple[pa.Array, Ints]:
 
 @dataclass(frozen=True)
 class Tokens:
-    """The tokens of some texts, in a line: words, and single marks of any other kind."""
+    """The tokens of some texts as one flat sequence: words, and single symbols."""
 
     words: pl.Series  # distinct, in key order
     keys: Keys  # (words,)
@@ -87,7 +87,7 @@ class Tokens:
         return Tokens(self.words, self.keys, self.ids[keep], sizes)
 
     def regrouped(self, sizes: Ints) -> "Tokens":
-        """The same tokens, cut into other texts."""
+        """The same tokens, split into other segments, such as sentences."""
         return Tokens(self.words, self.keys, self.ids, sizes)
 
     @cached_property
@@ -97,7 +97,7 @@ class Tokens:
 
     @cached_property
     def places(self) -> Ints:
-        """(tokens,) each token's number within its text."""
+        """(tokens,) each token's position within its text."""
         return positions(self.sizes)
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
@@ -121,7 +121,7 @@ class Tokens:
 
 @dataclass(frozen=True)
 class PlacedTokens(Tokens):
-    """Tokens that know where they lie among the texts' characters, taken in a line."""
+    """Tokens with their character offsets in the concatenation of the texts."""
 
     texts: pd.Series
     starts: Ints  # (tokens,)
@@ -176,7 +176,7 @@ class PlacedTokens(Tokens):
 
 
 class _Split:
-    """Texts are cut at spaces, which is cheap, and only distinct chunks meet the regex."""
+    """Texts are split at spaces, which is cheap, and the regex runs only on distinct chunks."""
 
     def __init__(self, texts: pd.Series) -> None:
         strings = pa.chunked_array(pa.array(texts.astype("string[pyarrow]")))
