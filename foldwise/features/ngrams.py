@@ -34,20 +34,20 @@ REACH = 4  # tokens on each side in a token's window
 
 @dataclass(frozen=True)
 class Block:
-    """One kind of n-gram. Its counts for each matrix row are `(counts @ spelling)[lines]`."""
+    """One kind of n-gram. Its counts for each matrix row are `(counts @ spelling)[rows]`."""
 
     keys: Keys  # (n-grams,) sorted
     counts: csr_array  # (texts, n-grams), or (texts, words) if there is a spelling
     spelling: csr_array | None = None  # (words, n-grams)
-    lines: Ints | None = None  # the text behind each matrix row; None if each text is one row
+    rows: Ints | None = None  # the text behind each matrix row; None if each text is one row
 
     @classmethod
     def of(cls, keys: Keys, sizes: Ints) -> "Block":
         seen, ids = distinct(keys)
         return cls(seen, count_matrix(ids, sizes, len(seen)))
 
-    def for_lines(self, index: Ints) -> "Block":
-        return replace(self, lines=index if self.lines is None else self.lines[index])
+    def for_rows(self, index: Ints) -> "Block":
+        return replace(self, rows=index if self.rows is None else self.rows[index])
 
     def frequencies(self) -> Floats:
         """(n-grams,) document frequencies. A text counts once for each word with the n-gram."""
@@ -76,8 +76,8 @@ class Block:
             squares = with_values(counts, counts.data**2) @ squares
             chain = [counts, last]
         chain[0] = scale_rows(chain[0], ratio(np.ones(1), np.sqrt(squares)))
-        if self.lines is not None:
-            chain.insert(0, count_matrix(self.lines, np.ones_like(self.lines), len(squares)))
+        if self.rows is not None:
+            chain.insert(0, count_matrix(self.rows, np.ones_like(self.rows), len(squares)))
         return chain
 
 
@@ -112,9 +112,9 @@ def bag_blocks(lower: Tokens, words: int, characters: int) -> Blocks:
 
 
 def text_blocks(column: pd.Series, words: int, characters: int) -> Blocks:
-    texts, (lines,) = distinct_texts(column)
+    texts, (rows,) = distinct_texts(column)
     for name, block in bag_blocks(Tokens.of(texts).lower, words, characters):
-        yield name, block.for_lines(lines)
+        yield name, block.for_rows(rows)
 
 
 def pair_blocks(first: pd.Series, second: pd.Series) -> Blocks:
@@ -154,6 +154,6 @@ def token_blocks(
     sizes = tokens.sentence_sizes
     sentence = np.repeat(np.arange(len(sizes)), sizes)
     for name, block in bag_blocks(lower.regrouped(sizes), 1, characters):
-        yield f"sentence-{name}", block.for_lines(sentence)
+        yield f"sentence-{name}", block.for_rows(sentence)
         if name == "characters":
             yield name, replace(block, counts=lower.regrouped(single).counts)

@@ -44,7 +44,7 @@ class BayesModel(Model[Bayes]):
         """For each text column and n-gram size: which rows hold which n-grams."""
         for column in rows.text_columns:
             for name, block in text_blocks(rows.frame[column], self.settings.words, 0):
-                held = with_values(block.counts, block.counts.data > 0)[block.lines]
+                held = with_values(block.counts, block.counts.data > 0)[block.rows]
                 yield f"{column} {name}", block.keys, held
 
     def _log_rates(self, counts: Floats) -> Floats:

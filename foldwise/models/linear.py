@@ -126,7 +126,7 @@ class LinearModel(Model[Linear]):
         frame, words, characters = rows.frame, self.settings.words, self.settings.characters
         row_of = np.repeat(np.arange(len(rows)), tokens.sizes if tokens else 1)
         constant = Block.of(np.zeros(1, np.uint64), np.ones(1, np.int64))
-        yield "constant", constant.for_lines(np.zeros_like(row_of))
+        yield "constant", constant.for_rows(np.zeros_like(row_of))
         if tokens:
             yield from token_blocks(tokens, words, characters, frame[self.conditions])
         elif self.task.is_pair:
@@ -134,7 +134,7 @@ class LinearModel(Model[Linear]):
         for column in rows.text_columns[1 if tokens else 0 :] + rows.side_columns:
             longest = (words, characters) if column in rows.text_columns else (1, 0)
             for name, block in text_blocks(frame[column], *longest):
-                yield f"{column} {name}", block.for_lines(row_of)
+                yield f"{column} {name}", block.for_rows(row_of)
 
     def _scale(self, design: Design | SparseDesign, y: Floats) -> Floats:
         """The prior's standard deviation for each weight.
