@@ -70,7 +70,7 @@ def propaganda_figures(job: Job) -> Figures:
     rows = Prepared(job.paths.prepared).rows("dev")
     marked = np.split(read_arrays(job.predictions_file)["dev"][:, 0] > 0.5, rows.starts[1:-1])
     found = (np.flatnonzero(np.diff(row, prepend=False, append=False)) for row in marked)
-    sums = spans.overlaps(spans.on_one_line(rows.frame["answer"]), spans.on_one_line(found))
+    sums = spans.overlaps(spans.flattened(rows.frame["answer"]), spans.flattened(found))
     return dict(zip(("Precision", "Recall", "F1"), spans.precision_recall_f1(sums), strict=True))
 
 

@@ -13,12 +13,12 @@ from foldwise.core.files import write_arrays, write_json
 from foldwise.core.paths import Paths
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import saved_summary
-from foldwise.ensemble.calibration import probabilities
 from foldwise.jobs.results import RunResult
 from foldwise.metrics.definition import as_array
 from foldwise.params import Params
-from foldwise.stages import blend
+from foldwise.stages import run_stage
 from foldwise.tasks import task_named
+from foldwise.tasks.logits import from_logits
 
 PATHS = Paths("toy")
 LABELS = {
@@ -34,7 +34,8 @@ def make_rows(kind, metric, count, seed=0):
     rng = np.random.default_rng(seed)
     task = task_named(kind)(metric, LABELS.get(kind, ()))
     words = [rng.choice(WORDS, rng.integers(4, 14)).tolist() for _ in range(count)]
-    frame = pd.DataFrame({"id": [f"r{i}" for i in range(count)], "text": map(" ".join, words)})
+    texts = [" ".join(row) for row in words]
+    frame = pd.DataFrame({"id": [f"r{i}" for i in range(count)], task.text_columns[0]: texts})
     frame["side:source"] = rng.choice(["web", "app"], count)
     frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 3, excluded_fold=-1)
     if kind == "multiclass":
@@ -45,7 +46,7 @@ def make_rows(kind, metric, count, seed=0):
         y = rng.random((count, task.width)) < 0.2
     else:
         marks, answers = [], []
-        for row, text in zip(words, frame["text"], strict=True):
+        for row, text in zip(words, texts, strict=True):
             first = rng.integers(len(row) - 1)
             start = sum(len(word) + 1 for word in row[:first])
             end = start + len(" ".join(row[first : first + rng.integers(1, 5)]))
@@ -55,11 +56,11 @@ def make_rows(kind, metric, count, seed=0):
     return Dataset(task, frame, y.astype(np.float32))
 
 
-def make_scores(rows, skill, seed, scale=1.0, bias=0.0):
+def make_predictions(rows, skill, seed, scale=1.0, bias=0.0):
     """A run that sees the labels through noise, and is off by a scale and a bias."""
     noise = np.random.default_rng(seed).normal(size=rows.y.shape)
     z = scale * (skill * (rows.y - 0.5) + noise) + bias
-    return probabilities(rows.task.kind, z).astype(np.float32)
+    return from_logits(rows.task.link, z).astype(np.float32)
 
 
 def data_of(task):
@@ -99,5 +100,5 @@ def lay_out(
 
 
 def blended(*args, **settings):
-    blend.run(lay_out(*args, **settings), "toy")
+    run_stage("blend", lay_out(*args, **settings), "toy")
     return saved_summary(PATHS.blend)

@@ -13,11 +13,11 @@ from foldwise.jobs.results import RunResult
 from foldwise.metrics.builtin import METRICS, metric_named
 from foldwise.metrics.definition import metric
 from foldwise.metrics.interval import interval
-from foldwise.stages import blend as stage
+from foldwise.stages import run_stage
 from foldwise.tasks.search import flat_peak
 from pipeline.scoring import custom
 from tests.conftest import ROOT
-from tests.scored import PATHS, blended, lay_out, make_rows, make_scores
+from tests.scored import PATHS, blended, lay_out, make_predictions, make_rows
 
 EVERY = [(kind, name) for name, each in METRICS.items() for kind in each.tasks]
 KINDS = [
@@ -37,9 +37,9 @@ def workspace(tmp_path, monkeypatch):
 
 def three_runs(rows, seed=0):
     return {
-        "good": make_scores(rows, 1.5, seed + 1),
-        "loud": make_scores(rows, 1.5, seed + 2, scale=3, bias=2),
-        "noise": make_scores(rows, 0, seed + 3),
+        "good": make_predictions(rows, 1.5, seed + 1),
+        "loud": make_predictions(rows, 1.5, seed + 2, scale=3, bias=2),
+        "noise": make_predictions(rows, 0, seed + 3),
     }
 
 
@@ -66,7 +66,7 @@ def test_sixty_rows_with_a_class_in_one_fold_only(kind, name):
     if not rows.task.per_character and kind != "regression":
         rows.frame.loc[rows.y[:, 0] == 1, "fold"] = 0
     flat = np.full_like(rows.y, 0.25)
-    summary = blended(rows, {"good": make_scores(rows, 8, 1), "flat": flat})
+    summary = blended(rows, {"good": make_predictions(rows, 8, 1), "flat": flat})
     assert np.isfinite([summary["cv"], *summary["interval"]]).all()
     assert summary["weights"]["good"] > 0.5 and "too few rows" in summary["warnings"][0]
 
@@ -92,7 +92,7 @@ def test_on_noise_the_estimate_is_what_new_rows_get(kind, name):
     """Selection among many useless runs finds something in any rows that it is fitted on."""
     count = 200 if kind in ("spans", "substring") else 600
     train, test = make_rows(kind, name, count), make_rows(kind, name, 5 * count, seed=9)
-    noise = [{f"r{i}": make_scores(r, 0, i + len(r)) for i in range(6)} for r in (train, test)]
+    noise = [{f"r{i}": make_predictions(r, 0, i + len(r)) for i in range(6)} for r in (train, test)]
     summary = blended(train, noise[0], test, noise[1])
     chance = METRICS[name].score(test, saved_answers(PATHS.blend, "test"))
     low, high = summary["interval"]
@@ -104,14 +104,14 @@ def test_a_run_that_only_knows_the_other_folds_mean_gains_nothing():
     fold = rows.frame["fold"].to_numpy()
     rows.y[:, 0] += 3 * fold
     means = np.array([rows.y[fold != k].mean() for k in range(3)], np.float32)[fold, None]
-    assert blended(rows, {"mean": means + make_scores(rows, 0, 1, scale=0.1)})["cv"] < 0
+    assert blended(rows, {"mean": means + make_predictions(rows, 0, 1, scale=0.1)})["cv"] < 0
 
 
 @pytest.mark.parametrize("space", ["logit", "probability", "rank"])
 @pytest.mark.parametrize(("kind", "name"), KINDS)
 def test_a_row_gets_the_same_answer_alone_as_in_a_batch(kind, name, space):
     rows = make_rows(kind, name, 150)
-    scores = {run: make_scores(rows, 2, seed) for seed, run in enumerate("ab")}
+    scores = {run: make_predictions(rows, 2, seed) for seed, run in enumerate("ab")}
     summary = blended(rows, scores, space=space)
     assert METRICS[name].sign * (summary["cv"] - np.mean(list(summary["runs"].values()))) > 0
     blend, alone = Blend.load(PATHS.blend), []
@@ -124,22 +124,22 @@ def test_a_row_gets_the_same_answer_alone_as_in_a_batch(kind, name, space):
 @pytest.mark.parametrize(("kind", "name"), [("regression", "rmse"), ("binary", "log-loss")])
 def test_a_nearly_perfect_run_is_not_watered_down_on_few_rows(kind, name):
     rows = make_rows(kind, name, 200)
-    sharp = make_scores(rows, 50 if kind == "regression" else 7, 1)
-    summary = blended(rows, {"sharp": sharp, "fair": make_scores(rows, 2, 2)})
+    sharp = make_predictions(rows, 50 if kind == "regression" else 7, 1)
+    summary = blended(rows, {"sharp": sharp, "fair": make_predictions(rows, 2, 2)})
     assert summary["cv"] < 1.1 * summary["runs"]["sharp"] + 0.002
 
 
 def test_calibration_undoes_a_runs_scale_and_bias():
     rows = make_rows("multiclass", "log-loss", 3000)
-    off = make_scores(rows, 2, 1, scale=0.3, bias=np.array([1, 0, 0, -1]))
-    true = blended(rows, {"true": make_scores(rows, 2, 1)})["cv"]
+    off = make_predictions(rows, 2, 1, scale=0.3, bias=np.array([1, 0, 0, -1]))
+    true = blended(rows, {"true": make_predictions(rows, 2, 1)})["cv"]
     assert blended(rows, {"off": off})["cv"] == pytest.approx(true, abs=0.003)
 
 
 def test_a_hold_out_is_scored_on_its_own_rows():
     rows = make_rows("binary", "auc", 900)
     rows.frame.loc[:50, "fold"] = -1
-    scores, held = make_scores(rows, 2, 1), rows.validated_in(1)
+    scores, held = make_predictions(rows, 2, 1), rows.validated_in(1)
     partial = np.where(rows.frame[["fold"]] == 1, scores, np.nan)
     summary = blended(rows, {"a": partial}, rows.unlabelled(), {"a": scores}, scored=[1])
     assert len(saved_answers(PATHS.blend, "train")) == len(held) and len(summary["folds"]) == 5
@@ -150,7 +150,7 @@ def test_a_hold_out_is_scored_on_its_own_rows():
 @pytest.mark.parametrize(("value", "words"), [(np.nan, "NaN scores"), (0.2, "the same score")])
 def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     rows = make_rows("binary", "f1", 600)
-    scores = {"weak": make_scores(rows, 1, 1), "broken": make_scores(rows, 5, 2)}
+    scores = {"weak": make_predictions(rows, 1, 1), "broken": make_predictions(rows, 5, 2)}
     scores["broken"][rows.validated_in(2)] = value
     summary = blended(rows, scores)
     assert summary["weights"] == {"weak": 1.0}
@@ -164,24 +164,24 @@ def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
 
 def test_a_collapsed_tagger_is_seen_in_a_product():
     rows = make_rows("spans", "span-f1", 400)
-    gate = make_scores(rows, 3, 1)
+    gate = make_predictions(rows, 3, 1)
     params = lay_out(rows, {"gate": gate, "tagger": gate * np.float32(0.4)})
     params.runs["tagger"] = replace(params.runs["tagger"], gate=("gate",), gate_rule="product")
-    stage.run(params, "toy")
+    run_stage("blend", params, "toy")
     (warning,) = saved_summary(PATHS.blend)["warnings"]
     assert "'tagger' gave the same score" in warning
 
 
 def test_under_fnc_the_likeliest_stance_is_answered():
     rows = make_rows("multiclass", "fnc", 1200)
-    blended(rows, {"weak": make_scores(rows, 1, 1)})
+    blended(rows, {"weak": make_predictions(rows, 1, 1)})
     *stances, unrelated = Blend.load(PATHS.blend).decision.offsets
     assert stances == [0, 0, 0] and unrelated < 0
 
 
 def test_a_collapse_is_seen_behind_a_gate_and_among_seeds():
     rows = make_rows("multiclass", "fnc", 1200)
-    gate = make_scores(rows, 3, 1)
+    gate = make_predictions(rows, 3, 1)
     behind, passed = gate.copy(), gate[:, 3] < 0.5
     behind[passed, :3] = (1 - gate[passed, 3:]) * np.float32([0.3, 0.1, 0.6])
     params = lay_out(rows, {"gate": gate, "behind": behind, "seeds": gate})
@@ -191,7 +191,7 @@ def test_a_collapse_is_seen_behind_a_gate_and_among_seeds():
     write_json(result.manifest, {"jobs": [{**job, "fold": 1, "seed": 7}]})
     flat = {"train": np.full((400, 4), 0.25, np.float32)}
     write_arrays(result.job_folder(job) / "scores-s.safetensors", flat)
-    stage.run(params, "toy")
+    run_stage("blend", params, "toy")
     first, second = saved_summary(PATHS.blend)["warnings"]
     assert "'behind' gave the same score" in first and "fold 1, seed 7" in second
     assert Blend.load(PATHS.blend).members == ["gate"]
@@ -206,7 +206,7 @@ def test_members_come_from_params():
     with pytest.raises(FoldwiseError, match="no run 'god'; did you mean 'good'"):
         blended(rows, scores, exclude=("god",))
     params = lay_out(rows, scores)
-    stage.run(replace(params, runs={"loud": params.runs["loud"]}), "toy")
+    run_stage("blend", replace(params, runs={"loud": params.runs["loud"]}), "toy")
     assert Blend.load(PATHS.blend).members == ["loud"]
 
 
@@ -244,7 +244,7 @@ def test_the_decision_is_tuned_to_a_users_own_metric(kind, usual, function, want
     own = metric(tasks=[kind], wants=wants, higher_is_better=function is not shortfall)(function)
     monkeypatch.setattr(custom, function.__name__, own, raising=False)
     rows = make_rows(kind, usual, 600 if kind == "regression" else 200)
-    scores = {"a": make_scores(rows, 0.6, 1)}
+    scores = {"a": make_predictions(rows, 0.6, 1)}
     blended(rows, scores)
     untuned = saved_answers(PATHS.blend, "train")
     untuned = own.score(rows, untuned.round() if function is kappa else untuned)
@@ -287,7 +287,7 @@ def test_prediction_imports_nothing_that_kaggle_lacks():
 def test_a_row_gets_no_label_only_if_training_rows_do(empty_rows):
     rows = make_rows("multilabel", "f1", 300)
     rows.y[~rows.y.any(1), 0] = not empty_rows
-    blended(rows, {"weak": make_scores(rows, 2.0, 1)})
+    blended(rows, {"weak": make_predictions(rows, 2.0, 1)})
     nothing = {"weak": np.full_like(rows.y, 1e-4)}
     answers = Blend.load(PATHS.blend).answers(rows.unlabelled(), nothing)
     assert set(answers.sum(1)) == {0 if empty_rows else 1}
@@ -310,7 +310,7 @@ def test_a_file_with_room_for_one_span_is_scored_on_one():
     rows = make_rows("spans", "span-f1", 150)
     summary = blended(
         rows,
-        {"run": make_scores(rows, 0.6, 1)},
+        {"run": make_predictions(rows, 0.6, 1)},
         data={"offsets": "columns", "target": ("start", "end")},
     )
     answers = saved_answers(PATHS.blend, "train")

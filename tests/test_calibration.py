@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from foldwise.config.blend import Blending
 from foldwise.ensemble import calibration
 from foldwise.ensemble.blend import Blend, saved_answers
-from foldwise.ensemble.calibration import Loss, probabilities
+from foldwise.ensemble.calibration import Loss
 from foldwise.ensemble.mix import Mixer
 from foldwise.ensemble.ranking import is_ranking
 from foldwise.metrics.builtin import METRICS, metric_named
@@ -20,9 +20,10 @@ from foldwise.metrics.definition import metric
 from foldwise.metrics.gains import beyond_noise
 from foldwise.tasks import task_named
 from foldwise.tasks.decisions import Labels
+from foldwise.tasks.logits import from_logits
 from foldwise.tasks.sample import Sample
 from pipeline.scoring import custom
-from tests.scored import PATHS, blended, make_rows, make_scores
+from tests.scored import PATHS, blended, make_predictions, make_rows
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +94,7 @@ def test_one_validated_group_earns_nothing(name):
 )
 def test_a_ranking_metric_scores_a_single_run_as_it_is(kind, name, scored):
     rows = make_rows(kind, name, 180)
-    run = make_scores(rows, 1, 1, scale=0.2, bias=2.5)
+    run = make_predictions(rows, 1, 1, scale=0.2, bias=2.5)
     held = np.flatnonzero(rows.frame["fold"].isin(scored))
     own = metric_named(name).score(rows.take(held), run[held])
     summary = blended(rows, {"run": run}, scored=scored)
@@ -105,7 +106,7 @@ def test_folds_of_unequal_prevalence_cost_a_blend_no_auc():
     rows = make_rows("binary", "auc", 1500)
     prevalence = np.take([0.05, 0.3, 0.7], rows.frame["fold"])
     rows.y[:, 0] = np.random.default_rng(0).random(1500) < prevalence
-    runs = {"a": make_scores(rows, 1, 1), "b": make_scores(rows, 1, 2)}
+    runs = {"a": make_predictions(rows, 1, 1), "b": make_predictions(rows, 1, 2)}
     average = METRICS["auc"].score(rows, runs["a"] + runs["b"])
     assert blended(rows, runs)["cv"] == pytest.approx(average, abs=0.005)
 
@@ -120,7 +121,7 @@ def test_ranking_metrics_are_told_from_others():
 
 def test_a_runs_score_is_that_of_its_own_predictions():
     rows = make_rows("binary", "log-loss", 900)
-    run = make_scores(rows, 2, 1, scale=3, bias=2)
+    run = make_predictions(rows, 2, 1, scale=3, bias=2)
     summary = blended(rows, {"run": run})
     assert summary["runs"]["run"] == pytest.approx(METRICS["log-loss"].score(rows, run), rel=1e-4)
     assert summary["cv"] < summary["runs"]["run"] / 2
@@ -150,7 +151,8 @@ def test_calibration_finds_the_least_loss_for_soft_targets(kind, full_hessian, m
     monkeypatch.setattr(calibration, "FULL_HESSIAN", full_hessian)
     z = np.random.default_rng(0).normal(size=(2000, 6))
     true = 0.6 * z + np.linspace(-1, 1, 6)
-    loss = Loss(kind, probabilities(kind, true))
+    link = task_named(kind).link
+    loss = Loss(link, from_logits(link, true))
     least = minimize(lambda t: loss.by_unit(t[0] * z + t[1:]).sum(), np.ones(7)).fun
     found = loss.calibrate(z)
     assert found.scale == pytest.approx(0.6, abs=0.01)

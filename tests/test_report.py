@@ -19,8 +19,8 @@ from foldwise.report import mistakes
 from foldwise.report.checks import checks
 from foldwise.report.evidence import Evidence
 from foldwise.report.slices import slices
-from foldwise.stages import blend, report
-from tests.scored import PATHS, lay_out, make_rows, make_scores
+from foldwise.stages import run_stage
+from tests.scored import PATHS, lay_out, make_predictions, make_rows
 
 MARKUP = "</td><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 NOTES = {
@@ -52,15 +52,15 @@ class Page(HTMLParser):
 
 def blended(rows, skill=2.5, scores=None, **more):
     scores = scores or {
-        run: make_scores(rows, skill, seed) for seed, run in enumerate(["one", "two"])
+        run: make_predictions(rows, skill, seed) for seed, run in enumerate(["one", "two"])
     }
     params = lay_out(rows, scores, **more)
-    blend.run(params, "toy")
+    run_stage("blend", params, "toy")
     return params
 
 
 def reported(rows, **more):
-    report.run(blended(rows, **more), "toy")
+    run_stage("report", blended(rows, **more), "toy")
     return Page((PATHS.reports / "index.html").read_text())
 
 
@@ -90,7 +90,7 @@ def test_each_task_gets_the_parts_that_it_calls_for(kind, metric, expected, coun
 
 def test_test_labels_are_scored_and_change_nothing_else(capsys):
     rows, test = make_rows("binary", "f1", 300), make_rows("binary", "f1", 100, seed=1)
-    scores = {run: make_scores(test, 2.5, 5) for run in ("one", "two")}
+    scores = {run: make_predictions(test, 2.5, 5) for run in ("one", "two")}
     seen = []
     for labelled in (test, replace(test, y=1 - test.y)):
         reported(rows, test=labelled, test_scores=scores)
@@ -110,7 +110,7 @@ def test_test_labels_are_scored_and_change_nothing_else(capsys):
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression"])
 def test_planted_wrong_labels_lead_the_sheet(kind):
     rows = make_rows(kind, "rmse" if kind == "regression" else "accuracy", 600)
-    scores = {run: make_scores(rows, 9, seed, scale=0.4) for seed, run in enumerate("ab")}
+    scores = {run: make_predictions(rows, 9, seed, scale=0.4) for seed, run in enumerate("ab")}
     flipped = {"multiclass": np.roll(rows.y, 1, 1), "regression": rows.y + 4}.get(kind, 1 - rows.y)
     rows.y[:6] = flipped[:6]
     reported(rows, scores=scores)
@@ -121,7 +121,7 @@ def test_planted_wrong_labels_lead_the_sheet(kind):
 def test_a_weak_slice_is_found_and_a_sound_one_is_not():
     rows = make_rows("binary", "accuracy", 1500)
     app = (rows.frame[["side:source"]] == "app").to_numpy()
-    scores = {"one": np.where(app, make_scores(rows, 0, 1), make_scores(rows, 6, 1))}
+    scores = {"one": np.where(app, make_predictions(rows, 0, 1), make_predictions(rows, 6, 1))}
     found = slices(Evidence(blended(rows, scores=scores), "toy"))
     assert [(t, s.name) for t, each in found.items() for s in each if s.weak] == [("source", "app")]
 
@@ -138,7 +138,7 @@ def test_a_slice_is_not_weak_for_having_few_positives():
 
 def test_a_side_column_that_differs_in_test_raises_an_alarm():
     rows, test = make_rows("binary", "f1", 300), make_rows("binary", "f1", 100, seed=1)
-    scores = {run: make_scores(test, 2.5, 5) for run in ("one", "two")}
+    scores = {run: make_predictions(test, 2.5, 5) for run in ("one", "two")}
     assert "differs" not in reported(rows, test=test, test_scores=scores).text
     test.frame["side:source"] = "app"
     top = reported(rows, test=test, test_scores=scores).text.partition("What to try next")[0]
@@ -149,7 +149,7 @@ def test_a_dummy_file_raises_no_alarm_and_its_copied_labels_are_not_scored():
     rows = make_rows("binary", "f1", 300)
     test = rows.take(np.arange(20))
     test.frame["side:source"] = "app"
-    scores = {run: make_scores(test, 2.5, 5) for run in ("one", "two")}
+    scores = {run: make_predictions(test, 2.5, 5) for run in ("one", "two")}
     page = reported(rows, test=test, test_scores=scores)
     assert "a dummy file" in page.text and "No check found anything alarming" in page.text
     assert "test" not in json.loads((PATHS.reports / "metrics.json").read_text())
@@ -157,7 +157,7 @@ def test_a_dummy_file_raises_no_alarm_and_its_copied_labels_are_not_scored():
 
 def test_alarms_come_before_all_else():
     rows = make_rows("binary", "auc", 600)
-    scores = {"one": make_scores(rows, 0, 1), "two": np.full_like(rows.y, np.nan)}
+    scores = {"one": make_predictions(rows, 0, 1), "two": np.full_like(rows.y, np.nan)}
     top = reported(rows, scores=scores).text.partition("What to try next")[0]
     for words in ("'two' gave NaN", "not clearly better", "100% of the test rows are also"):
         assert words in top
@@ -189,7 +189,7 @@ def test_the_page_stays_small_with_long_texts_and_many_long_classes():
 def test_a_span_is_shown_where_it_lies():
     rows = make_rows("spans", "span-f1", 60)
     start, end = rows.frame["answer"][7]
-    scores = make_scores(rows, 12, 0, scale=0.5)
+    scores = make_predictions(rows, 12, 0, scale=0.5)
     scores[rows.starts[7] : rows.starts[8]] = 0.002
     case = mistakes.Mistakes(Evidence(blended(rows, scores={"one": scores}), "toy")).doubtful(1)[0]
     assert [piece for piece in case.pieces if piece[1]] == [

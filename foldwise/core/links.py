@@ -5,6 +5,7 @@ outputs) and keep their precision. For a regression, the "logits" are the values
 """
 
 from abc import ABC, abstractmethod
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,7 +34,18 @@ class Operations:
         return _softplus(logits) - y * logits
 
 
-NUMPY = Operations()
+class BatchInvariant(Operations):
+    """For the blend, where a row must get the same bits alone as in any batch."""
+
+    def sigmoid(self, logits: Any) -> Any:
+        return 1 / (1 + np.exp(-np.clip(logits, -40, 40)))
+
+    def softmax(self, logits: Any) -> Any:
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / reduce(np.add, odds.T)[:, None]  # NumPy's own order depends on the shape
+
+
+NUMPY, BATCH_INVARIANT = Operations(), BatchInvariant()
 
 
 def _softplus(logits: Array) -> Array:
@@ -62,6 +74,13 @@ class Link(ABC):
     @abstractmethod
     def hessian_times(self, predictions: Array, direction: Array) -> Array:
         """Each unit's Hessian of the loss by its logits, times its row of `direction`."""
+
+    def bias_hessian(self, predictions: Array, ridge: float, full: bool) -> Array:
+        """The summed loss's Hessian by one bias for each output, plus `ridge` on its diagonal.
+
+        It is the diagonal alone, (outputs,), unless `full` is set and the outputs interact.
+        """
+        return self.hessian_times(predictions, np.ones_like(predictions)).sum(0) + ridge
 
     def prior(self, y: Array) -> Array:
         """(outputs,) the logits of a model that knows only the targets' mean."""
@@ -139,6 +158,11 @@ class Softmax(Link):
 
     def hessian_times(self, predictions: Array, direction: Array) -> Array:
         return predictions * (direction - (predictions * direction).sum(1, keepdims=True))
+
+    def bias_hessian(self, predictions: Array, ridge: float, full: bool) -> Array:
+        if full:
+            return np.diag(predictions.sum(0) + ridge) - predictions.T @ predictions
+        return (predictions * (1 - predictions)).sum(0) + ridge
 
 
 IDENTITY, SIGMOID, SOFTMAX = Identity(), Sigmoid(), Softmax()

@@ -1,4 +1,4 @@
-"""A fitted blend, and what `blend@N` leaves on disk. Prediction needs nothing else of scoring."""
+"""A fitted blend, and what `blend@N` leaves on disk. Prediction needs nothing more."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -11,7 +11,7 @@ from foldwise.core.dataset import Answers, Dataset, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.ensemble.mix import Mix
-from foldwise.metrics.spans import by_row, on_one_line
+from foldwise.metrics.spans import by_row, flattened
 from foldwise.tasks.decisions import DECISIONS, Decision
 from foldwise.tasks.sample import Batch
 
@@ -27,26 +27,26 @@ class Blend:
         """The runs that have weight."""
         return list(self.mix.weights)
 
-    def answers(self, rows: Dataset, scores: Mapping[str, Predictions]) -> Answers:
+    def answers(self, rows: Dataset, predictions: Mapping[str, Predictions]) -> Answers:
         for run in self.members:
-            if not np.isfinite(scores[run]).all():
+            if not np.isfinite(predictions[run]).all():
                 raise FoldwiseError(
                     f"run '{run}' gave NaN for some rows: train it again with a lower learning "
                     "rate, or name it under `blend.exclude`"
                 )
-        batch = Batch.of(rows, {run: scores[run] for run in self.members})
-        return self.decision(self.mix(batch.scores), batch)
+        batch = Batch.of(rows, {run: predictions[run] for run in self.members})
+        return self.decision(self.mix(batch.predictions), batch)
 
     def save(self, folder: Path) -> None:
         decision: Any = self.decision
-        saved = {"mix": asdict(self.mix), "decision": {type(decision).__name__: asdict(decision)}}
+        saved = {"mix": asdict(self.mix), "decision": {decision.stored_as: asdict(decision)}}
         write_json(folder / "blend.json", saved | {"folds": self.folds})
 
     @classmethod
     def load(cls, folder: Path) -> "Blend":
         saved = read_json(folder / "blend.json")
-        ((kind, values),) = saved["decision"].items()
-        return cls(Mix.from_json(saved["mix"]), DECISIONS[kind](**values), saved.get("folds"))
+        ((name, values),) = saved["decision"].items()
+        return cls(Mix.from_json(saved["mix"]), DECISIONS[name](**values), saved.get("folds"))
 
 
 def save_answers(folder: Path, part: str, answers: Answers) -> None:
@@ -56,7 +56,7 @@ def save_answers(folder: Path, part: str, answers: Answers) -> None:
     elif all(isinstance(answer, str) for answer in answers):
         write_json(folder / f"{part}.json", {"answers": answers})
     else:
-        write_arrays(arrays, {"spans": on_one_line(answers), "rows": np.array([len(answers)])})
+        write_arrays(arrays, {"spans": flattened(answers), "rows": np.array([len(answers)])})
 
 
 def saved_answers(folder: Path, part: str) -> Answers:

@@ -1,44 +1,24 @@
-"""Logits, and the fit of their scale and biases to the labels.
+"""Fitting the scale and biases of logits to the labels.
 
-Runs trained on levelled classes, or for a margin, say how sure they are in different ways.
-Calibration puts them on one footing. For a regression, "logits" are the values themselves.
+Runs trained on rebalanced classes, or with a margin loss, are miscalibrated in different ways.
+Calibration makes them comparable. For a regression, "logits" are the values themselves.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
-from foldwise.core.dataset import Kind
+from foldwise.core.links import Link
 from foldwise.metrics.definition import Array, Floats
+from foldwise.tasks.logits import from_logits, rounded
 
-TINY = 1e-7  # about the smallest distance from 1 that float32 holds
-# Never negative: out-of-fold scores of a useless run follow the *other* folds' labels, and turning
-# them upside down would pass for skill.
+# Never negative: a useless run's out-of-fold predictions follow the *other* folds' labels, and
+# inverting them would pass for skill.
 LEAST_SCALE = 0.01
 SCALE_PRIOR, BIAS_PRIOR = 0.5, 0.5  # pulls towards no change, which matter for a few rows only
 # With more classes, each bias barely affects the others, and their Hessian is taken as diagonal.
 FULL_HESSIAN = 100
-
-
-def logits(kind: Kind, scores: Array, floor: float = TINY) -> Floats:
-    values = np.asfortranarray(scores, float)  # sums over a few classes are fast in this order
-    if kind == "regression":
-        return values
-    values = np.clip(values, floor, 1 - TINY)
-    return np.log(values if kind == "multiclass" else values / (1 - values))
-
-
-def probabilities(kind: Kind, z: Floats) -> Floats:
-    if kind == "regression":
-        return z
-    if kind != "multiclass":
-        return 1 / (1 + np.exp(-np.clip(z, -40, 40)))
-    odds = np.exp(z - z.max(1, keepdims=True))
-    return (
-        odds / reduce(np.add, odds.T)[:, None]
-    )  # class by class: the same sum alone or in a batch
 
 
 @dataclass(frozen=True)
@@ -79,50 +59,32 @@ class Quadratic:
 
 
 class Loss:
-    """Log loss, or for a regression squared error, of `scales @ inputs + biases`.
+    """A link's loss on `scales @ inputs + biases`. Targets may be probabilities."""
 
-    Targets may be probabilities.
-    """
-
-    def __init__(self, kind: Kind, y: Array) -> None:
-        self.kind, self.y = kind, np.asfortranarray(y, float)
-        # Many classes have few rows each, and their biases would be mostly noise.
-        self.bias_prior = 0 if kind == "regression" else BIAS_PRIOR * max(y.shape[1] / 4, 1)
-        spread = self.y.var(0) if len(y) else np.ones(y.shape[1])
-        self.precision = 1 / np.where(spread > 0, spread, 1)
-
-    def _by_cell(self, z: Floats, p: Floats) -> Floats:
-        if self.kind == "regression":
-            return (z - self.y) ** 2 * self.precision / 2
-        if self.kind == "multiclass":
-            return -self.y * np.log(p + 1e-300, where=self.y > 0, out=np.zeros_like(p))
-        return np.maximum(z, 0) - self.y * z - np.log(np.maximum(p, 1 - p))
-
-    def value(self, z: Floats, p: Floats) -> float:
-        return float(self._by_cell(z, p).sum())
+    def __init__(self, link: Link, y: Array) -> None:
+        self.link, self.y = link, np.asfortranarray(y, float)
+        self.bias_prior: float = 0
+        self.precision: Floats | float = 1.0  # each output's weight
+        if link.probabilistic:  # many classes have few rows each, and their biases would be noise
+            self.bias_prior = BIAS_PRIOR * max(y.shape[1] / 4, 1)
+        else:
+            variance = self.y.var(0) if len(y) else np.ones(y.shape[1])
+            self.precision = 1 / np.where(variance > 0, variance, 1)
 
     def by_unit(self, z: Floats) -> Floats:
-        return self._by_cell(z, probabilities(self.kind, z)).sum(1)
+        return np.asarray((self.link.losses(z, self.y) * self.precision).sum(1))
 
     def derivatives(self, inputs: list[Floats], p: Floats) -> Quadratic:
-        error = p - self.y
-        if self.kind == "multiclass":
-            bent = [p * (x - (p * x).sum(1, keepdims=True)) for x in inputs]
-            if p.shape[1] <= FULL_HESSIAN:
-                by_bias = np.diag(p.sum(0) + self.bias_prior) - p.T @ p
-            else:
-                by_bias = (p * (1 - p)).sum(0) + self.bias_prior
-        elif self.kind == "regression":
-            error, bent = error * self.precision, [x * self.precision for x in inputs]
-            by_bias = max(len(p), 1) * self.precision
-        else:
-            curve = p * (1 - p)
-            bent, by_bias = [x * curve for x in inputs], curve.sum(0) + self.bias_prior
+        error = (p - self.y) * self.precision
+        products = [self.link.hessian_times(p, x) * self.precision for x in inputs]
+        # With no rows and no prior, the Hessian would be singular.
+        ridge = self.bias_prior or float(len(p) == 0)
+        by_bias = self.link.bias_hessian(p, ridge, p.shape[1] <= FULL_HESSIAN) * self.precision
         return Quadratic(
             scale_gradient=np.array([np.vdot(x.T, error.T) for x in inputs]),
             bias_gradient=error.sum(0),
-            scale_hessian=np.array([[np.vdot(x.T, b.T) for b in bent] for x in inputs]),
-            cross_hessian=np.array([b.sum(0) for b in bent]),
+            scale_hessian=np.array([[np.vdot(x.T, b.T) for b in products] for x in inputs]),
+            cross_hessian=np.array([b.sum(0) for b in products]),
             bias_hessian=by_bias,
         )
 
@@ -133,18 +95,20 @@ class Loss:
 
         def at(theta: Floats) -> tuple[float, Floats]:
             moved = theta[0] * z + theta[1:]
-            p = probabilities(self.kind, moved)
-            return self.value(moved, p) + prior @ (theta - start) ** 2 / 2, p
+            penalty = prior @ (theta - start) ** 2 / 2
+            return self.by_unit(moved).sum() + penalty, from_logits(self.link, moved)
 
         theta, (loss, p) = start, at(start)
         for _ in range(50):
-            near = self.derivatives([z], p)
-            gradient = np.append(near.scale_gradient, near.bias_gradient) + prior * (theta - start)
-            near = replace(near, scale_gradient=gradient[:1], bias_gradient=gradient[1:])
-            slope, curvature = near.profiled()
+            quadratic = self.derivatives([z], p)
+            gradient = np.append(quadratic.scale_gradient, quadratic.bias_gradient) + prior * (
+                theta - start
+            )
+            quadratic = replace(quadratic, scale_gradient=gradient[:1], bias_gradient=gradient[1:])
+            slope, curvature = quadratic.profiled()
             step = slope / (np.maximum(curvature[0], 0) + SCALE_PRIOR)
             step = np.minimum(step, theta[0] - LEAST_SCALE)
-            step = np.append(step, near.bias_step(step))
+            step = np.append(step, quadratic.bias_step(step))
             if gradient @ step < 0.01:  # a tenth of a standard error from the best
                 break
             for _ in range(30):
@@ -155,8 +119,3 @@ class Loss:
             theta, loss = theta - step, trial
         scale, *bias = rounded(theta)
         return Calibration(scale, tuple(bias))
-
-
-def rounded(values: Array) -> list[float]:
-    """To 7 digits, so that the order in which threads add leaves no trace in a result."""
-    return [float(f"{value:.7g}") for value in values]

@@ -1,4 +1,4 @@
-"""Finds runs with a fold that diverged: its scores are NaN, or the same for everything."""
+"""Finds runs with a fold that diverged: its predictions are NaN, or the same for everything."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -7,8 +7,8 @@ import numpy as np
 from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.files import read_arrays
-from foldwise.ensemble.calibration import logits
 from foldwise.jobs.results import RunResult
+from foldwise.tasks.logits import to_logits
 
 # Trees find no split in fewer rows, or characters, so a constant output there is no fault.
 FEW_ROWS, FEW_CHARACTERS = 200, 10_000
@@ -44,9 +44,9 @@ class Health:
         parts = self.results[name].predictions
         for fold, index in self.folds.items():
             if not np.isfinite(parts["train"][self.train.units(index)]).all():
-                return f"NaN scores in fold {fold}"
+                return f"NaN predictions in fold {fold}"
         broken = (p for p in parts if p != "train" and not np.isfinite(parts[p]).all())
-        return next((f"NaN scores for the {part} rows" for part in broken), None)
+        return next((f"NaN predictions for the {part} rows" for part in broken), None)
 
     def _each_job(self, name: str) -> Iterator[tuple[str, Index, Predictions]]:
         """A mean over seeds would hide a seed that failed."""
@@ -66,23 +66,27 @@ class Health:
     def _constant(self, name: str) -> str | None:
         task, run = self.train.task, self.runs[name]
         # A collapsed network's outputs still differ in their last digits.
-        tolerance = 1e-3 * (self.train.targets.std(0) if task.kind == "regression" else 1)
-        for where, index, scores in self._each_job(name):
+        tolerance = 1e-3 * (1 if task.link.probabilistic else self.train.targets.std(0))
+        for where, index, predictions in self._each_job(name):
             if task.per_character:  # spaces and closed gates give 0, whatever the model says
                 if run.gate and run.gate_rule == "product":
-                    scores = scores / self._gates(run, index).clip(min=1e-30)
-                scores = scores[scores[:, 0] > 0] if run.gate or scores.any() else scores
+                    predictions = predictions / self._gates(run, index).clip(min=1e-30)
+                predictions = (
+                    predictions[predictions[:, 0] > 0]
+                    if run.gate or predictions.any()
+                    else predictions
+                )
             elif run.gate:  # only what the model adds to its gate counts
                 gates = self._gates(run, index)
-                own = np.delete(scores, task.labels.index(str(run.gate_label)), 1)
-                passed = (scores != gates).any(1) & (own.sum(1) > 0)
-                index, scores = index[passed], own[passed] / own[passed].sum(1, keepdims=True)
-            if len(scores) < FEWEST_TO_TELL:
+                own = np.delete(predictions, task.labels.index(str(run.gate_label)), 1)
+                passed = (predictions != gates).any(1) & (own.sum(1) > 0)
+                index, predictions = index[passed], own[passed] / own[passed].sum(1, keepdims=True)
+            if len(predictions) < FEWEST_TO_TELL:
                 continue
-            columns = np.asfortranarray(scores)
-            low, high = logits(task.kind, np.array([columns.min(0), columns.max(0)]))
+            columns = np.asfortranarray(predictions)
+            low, high = to_logits(task.link, np.array([columns.min(0), columns.max(0)]))
             if (high - low <= tolerance).all():
                 texts = self.train.frame[self.train.text_columns].iloc[index].drop_duplicates()
                 if task.per_character or len(texts) >= FEWEST_TO_TELL:
-                    return f"the same score for everything in {where}"
+                    return f"the same prediction for everything in {where}"
         return None

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from foldwise.config.blend import Blending, Space
-from foldwise.core.dataset import Kind, Predictions
-from foldwise.ensemble.calibration import TINY, Calibration, Loss, logits, probabilities, rounded
+from foldwise.core.dataset import Predictions
+from foldwise.core.links import SIGMOID, Link
+from foldwise.ensemble.calibration import Calibration, Loss
 from foldwise.metrics.definition import Array, Floats
+from foldwise.tasks import task_named
+from foldwise.tasks.logits import TINY, from_logits, rounded, to_logits
 from foldwise.tasks.sample import Sample, at_most, units_within
 
 CELLS = 150_000  # a run's few parameters are fitted on so many of its predictions
@@ -22,21 +25,21 @@ RIDGE, USELESS_RIDGE = 2.0, 100.0
 
 @dataclass(frozen=True)
 class Member:
-    """How one run's scores are read."""
+    """How one run's predictions are calibrated and ranked."""
 
-    floor: float  # what a score of 0 turns out to mean: closed gates are sometimes wrong
+    floor: float  # what a prediction of 0 really means: closed gates are sometimes wrong
     calibration: Calibration
     quantiles: list[list[float]]  # by column, for rank blending
 
-    def logits(self, kind: Kind, scores: Array) -> Floats:
-        return self.calibration(logits(kind, scores, self.floor))
+    def logits(self, link: Link, predictions: Array) -> Floats:
+        return self.calibration(to_logits(link, predictions, self.floor))
 
-    def spread(self, kind: Kind, space: Space, scores: Array) -> Floats:
-        """The scores in the space where they are averaged."""
-        z = self.logits(kind, scores)
+    def in_space(self, link: Link, space: Space, predictions: Array) -> Floats:
+        """The predictions in the space where they are averaged."""
+        z = self.logits(link, predictions)
         if space != "rank":
-            return z if space == "logit" else probabilities(kind, z)
-        columns = zip(probabilities(kind, z).T, self.quantiles, strict=True)
+            return z if space == "logit" else from_logits(link, z)
+        columns = zip(from_logits(link, z).T, self.quantiles, strict=True)
         return np.array([_ranks(column, knots) for column, knots in columns]).T
 
 
@@ -55,20 +58,21 @@ def _ranks(values: Floats, quantiles: list[float]) -> Floats:
 
 @dataclass(frozen=True)
 class Mix:
-    kind: Kind
+    kind: str  # the task's
     space: Space
     weights: dict[str, float]  # above 0, and summing to 1
     members: dict[str, Member]
     calibration: Calibration = Calibration()
 
-    def __call__(self, scores: Mapping[str, Predictions]) -> Floats:
+    def __call__(self, predictions: Mapping[str, Predictions]) -> Floats:
         """The blend's logits, (units, width)."""
+        link = task_named(self.kind).link
         mean: Any = sum(
-            weight * self.members[run].spread(self.kind, self.space, scores[run])
+            weight * self.members[run].in_space(link, self.space, predictions[run])
             for run, weight in self.weights.items()
         )
         if self.space != "logit":
-            mean = logits("binary" if self.space == "rank" else self.kind, mean)
+            mean = to_logits(SIGMOID if self.space == "rank" else link, mean)
         return self.calibration(mean)
 
     @property
@@ -81,7 +85,7 @@ class Mix:
         return self.calibrated, *self.weights.items()
 
     @classmethod
-    def plain(cls, kind: Kind, run: str) -> "Mix":
+    def plain(cls, kind: str, run: str) -> "Mix":
         return cls(kind, "logit", {run: 1.0}, {run: PLAIN})
 
     @classmethod
@@ -98,19 +102,23 @@ class Mixer:
     """Calibrates each run of a sample once, then fits a mix of any of them."""
 
     def __init__(self, sample: Sample, settings: Blending) -> None:
-        self.kind, self.settings = sample.task.kind, settings
+        self.kind, self.link, self.settings = sample.task.kind, sample.task.link, settings
         units = at_most(len(sample.y), units_within(CELLS, sample.task.width))
-        self.loss = Loss(self.kind, sample.y[units])
-        self.scores = {run: scores[units] for run, scores in sample.scores.items()}
-        self.members = {run: self._member(scores) for run, scores in self.scores.items()}
+        self.loss = Loss(self.link, sample.y[units])
+        self.predictions = {
+            run: predictions[units] for run, predictions in sample.predictions.items()
+        }
+        self.members = {
+            run: self._member(predictions) for run, predictions in self.predictions.items()
+        }
 
-    def _member(self, scores: Predictions) -> Member:
-        zeros = self.loss.y[scores == 0]
+    def _member(self, predictions: Predictions) -> Member:
+        zeros = self.loss.y[predictions == 0]
         floor = float(np.clip(zeros.sum() / (len(zeros) + 100), TINY, 0.05))
-        z = logits(self.kind, scores, floor)
+        z = to_logits(self.link, predictions, floor)
         calibration, quantiles = self.loss.calibrate(z), []
         if self.settings.space == "rank":
-            p = probabilities(self.kind, calibration(z)) if len(z) else np.zeros((1, z.shape[1]))
+            p = from_logits(self.link, calibration(z)) if len(z) else np.zeros((1, z.shape[1]))
             levels = _levels(min(max(KNOTS // z.shape[1], FEWEST_LEVELS), LEVELS))
             quantiles = [rounded(column) for column in np.quantile(p, levels, axis=0).T]
         return Member(floor, calibration, quantiles)
@@ -119,37 +127,39 @@ class Mixer:
         return self.members[run] if calibrated else PLAIN
 
     def _logits(self, run: str, calibrated: bool) -> Floats:
-        return self._member_of(run, calibrated).logits(self.kind, self.scores[run])
+        return self._member_of(run, calibrated).logits(self.link, self.predictions[run])
 
     @cached_property
     def losses(self) -> dict[str, float]:
         """Each run's loss once it is calibrated."""
-        return {run: float(self.loss.by_unit(self._logits(run, True)).sum()) for run in self.scores}
+        return {
+            run: float(self.loss.by_unit(self._logits(run, True)).sum()) for run in self.predictions
+        }
 
     @cached_property
     def _ridges(self) -> dict[str, float]:
         y, losses = self.loss.y, np.array(list(self.losses.values()))
-        flat = logits(self.kind, np.broadcast_to(y.sum(0) / max(len(y), 1), y.shape))
+        flat = to_logits(self.link, np.broadcast_to(y.sum(0) / max(len(y), 1), y.shape))
         # Squared error is a log-likelihood only in units of the variance that is left.
-        unit = max(2 * min(losses) / max(y.size, 1), 1e-6) if self.kind == "regression" else 1
+        unit = 1 if self.link.probabilistic else max(2 * min(losses) / max(y.size, 1), 1e-6)
         saved = np.maximum(self.loss.by_unit(flat).sum() - losses, 0) / unit
         return dict(zip(self.losses, unit * (RIDGE + USELESS_RIDGE / (1 + saved)), strict=True))
 
     def fit(self, runs: Sequence[str], calibrated: bool) -> Mix:
         if len(runs) == 1:
-            shares = np.ones(1)
+            counts = np.ones(1)
         elif self.settings.weights:
-            shares = np.array([self.settings.weights[run] for run in runs])
+            counts = np.array([self.settings.weights[run] for run in runs])
         else:
-            shares = self._select(runs, calibrated)
-        weights = {r: float(s / shares.sum()) for r, s in zip(runs, shares, strict=True) if s}
+            counts = self._select(runs, calibrated)
+        weights = {r: float(s / counts.sum()) for r, s in zip(runs, counts, strict=True) if s}
         members = {run: self._member_of(run, calibrated) for run in weights}
         if len(weights) == 1:
             return Mix(self.kind, "logit", weights, members)
         mix = Mix(self.kind, self.settings.space, weights, members)
         if not calibrated:
             return mix
-        return replace(mix, calibration=self.loss.calibrate(mix(self.scores)))
+        return replace(mix, calibration=self.loss.calibrate(mix(self.predictions)))
 
     def _select(self, names: Sequence[str], calibrated: bool) -> Floats:
         """Greedy selection with replacement. If `calibrated`, each candidate is judged as if it
@@ -165,9 +175,11 @@ class Mixer:
             weights = counts / counts.sum()
             mean: Any = sum(w * z for w, z in zip(weights, inputs, strict=True) if w)
             calibration = self.loss.calibrate(mean) if calibrated else Calibration()
-            near = self.loss.derivatives(inputs, probabilities(self.kind, calibration(mean)))
+            quadratic = self.loss.derivatives(inputs, from_logits(self.link, calibration(mean)))
             slope, gram = (
-                near.profiled() if calibrated else (near.scale_gradient, near.scale_hessian)
+                quadratic.profiled()
+                if calibrated
+                else (quadratic.scale_gradient, quadratic.scale_hessian)
             )
             pull = gram @ weights * calibration.scale - slope
             counts = _greedy(gram + ridge, pull, self.settings.rounds, rescaled=calibrated)

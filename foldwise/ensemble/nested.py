@@ -12,7 +12,8 @@ from foldwise.ensemble.blend import Blend
 from foldwise.ensemble.fitter import Fitter
 from foldwise.ensemble.ranking import aligned, is_ranking
 from foldwise.metrics.definition import Array, Metric, as_array
-from foldwise.tasks.sample import Sample, dealt
+from foldwise.metrics.gains import random_parts
+from foldwise.tasks.sample import Sample
 
 PARTS = 5  # that a hold-out is cut into
 
@@ -31,7 +32,7 @@ def parts_of(rows: Dataset) -> list[Index]:
     if np.ptp(part) == 0:
         group = np.unique(rows.frame["group"], return_inverse=True)[1]
         group = group if group.any() else np.arange(len(rows))
-        part = dealt(group, PARTS)
+        part = random_parts(group, PARTS)
     return [np.flatnonzero(part == number) for number in np.unique(part)]
 
 
@@ -67,7 +68,7 @@ class Nested:
         logits, answers, tallies = np.empty_like(self.sample.y), [], []
         for part, blend in zip(self.parts, blends, strict=True):
             held = self.sample.take(part)
-            logits[self.sample.units(part)] = z = blend.mix(held.scores)
+            logits[self.sample.units(part)] = z = blend.mix(held.predictions)
             answers.append(as_array(blend.decision(z, held)))
             tallies.append(metric.tally(held.truth, answers[-1], task))
         every = np.concatenate(answers)[self.order]

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.ensemble.blend import Blend
-from foldwise.ensemble.calibration import Calibration, rounded
+from foldwise.ensemble.calibration import Calibration
 from foldwise.ensemble.mix import CELLS
 from foldwise.metrics.definition import Floats, Metric
-from foldwise.tasks.decisions import Values, decision_for
+from foldwise.tasks.decisions import Values
+from foldwise.tasks.logits import rounded
 from foldwise.tasks.sample import Sample
 
 
@@ -22,7 +23,7 @@ def is_ranking(metric: Metric, sample: Sample) -> bool:
     This is tried rather than declared, so that it holds for a user's metric too. The trial answers
     are averages of targets, which any metric accepts.
     """
-    if metric.additive or decision_for(sample.task, metric) is not Values:
+    if metric.additive or sample.task.decision(metric.wants) is not Values:
         return False
     sample = sample.draw(np.arange(len(sample.truth)), CELLS)
     y, rng = sample.y.astype(float), np.random.default_rng(0)
@@ -44,8 +45,8 @@ def aligned(blends: list[Blend], sample: Sample) -> list[Blend]:
     """
     if all(blend.mix == blends[0].mix for blend in blends):
         return blends
-    scores = sample.draw(np.arange(len(sample.truth)), CELLS).scores
-    outputs = (blend.mix(scores) for blend in blends)
+    predictions = sample.draw(np.arange(len(sample.truth)), CELLS).predictions
+    outputs = (blend.mix(predictions) for blend in blends)
     means, spreads = zip(*((z.mean(0), np.sqrt(z.var(0).mean())) for z in outputs), strict=True)
 
     def moved(blend: Blend, mean: Floats, spread: float) -> Blend:

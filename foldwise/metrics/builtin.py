@@ -5,25 +5,25 @@ import re
 
 import numpy as np
 
-from foldwise.core.dataset import Kind
 from foldwise.core.errors import FoldwiseError, nearest
 from foldwise.core.task import Task
 from foldwise.core.workspace import user_module
 from foldwise.metrics import spans
 from foldwise.metrics.definition import Array, Floats, Metric
 
-CLASSES: tuple[Kind, ...] = ("binary", "multiclass", "multilabel")
+CLASSES = ("binary", "multiclass", "multilabel")
 RANKED = re.compile(r"(map|ndcg|mrr|recall|precision)(@|[-_]?at[-_]?)?\d+|map|ndcg|mrr")
 
 
 def _counts(truth: Array, answers: Array, task: Task) -> Floats:
-    """(3, classes): the hits, the gold rows and the answered rows of each class or label."""
-    if task.kind == "multiclass":
+    """(3, classes): true positives, actual positives and predicted positives."""
+    if task.link.exclusive:
         each = (truth[truth == answers], truth, answers)
         return np.array([np.bincount(rows, minlength=task.width) for rows in each], float)
-    gold, said = (np.atleast_2d(flags.T > 0.5) for flags in (truth, answers))
+    gold, predicted = (np.atleast_2d(flags.T > 0.5) for flags in (truth, answers))
     return np.array(
-        [[np.count_nonzero(line) for line in flags] for flags in (gold & said, gold, said)], float
+        [[np.count_nonzero(row) for row in flags] for flags in (gold & predicted, gold, predicted)],
+        float,
     )
 
 
@@ -33,16 +33,18 @@ def _pooled_f1(counts: Floats) -> float:
 
 def _class_counts(truth: Array, answers: Array, task: Task) -> Floats:
     counts = _counts(truth, answers, task)
-    if task.kind == "binary":
-        hits, gold, said = counts[:, 0]
-        counts = np.column_stack([len(truth) - np.array([gold + said - hits, gold, said]), counts])
-    # As in scikit-learn, a class that is neither there nor answered is left out; a label is not.
-    return np.vstack([counts, np.full(counts.shape[1], task.kind == "multilabel")])
+    if task.has_positive_class:
+        hits, gold, predicted = counts[:, 0]
+        counts = np.column_stack(
+            [len(truth) - np.array([gold + predicted - hits, gold, predicted]), counts]
+        )
+    # As in scikit-learn, a class that is neither true nor predicted is skipped; a label is not.
+    return np.vstack([counts, np.full(counts.shape[1], not task.has_classes)])
 
 
 def _macro_f1(counts: Floats) -> float:
-    hits, gold, said, _ = counts[:, counts.any(0)]
-    return float(np.mean(2 * hits / np.maximum(gold + said, 1)))
+    hits, gold, predicted, _ = counts[:, counts.any(0)]
+    return float(np.mean(2 * hits / np.maximum(gold + predicted, 1)))
 
 
 def _ratio(sums: Floats) -> float:
@@ -68,25 +70,27 @@ def _fnc_points(truth: Array, answers: Array, task: Task) -> Floats:
 def _log_loss(truth: Array, answers: Array, task: Task) -> Floats:
     """As Kaggle's: a row's class probabilities are scaled to sum to 1, and clipped at 1e-15."""
     given = np.clip(answers.astype(float), 1e-15, None)
-    if task.kind == "multiclass":
+    if task.link.exclusive:
         right = given[np.arange(len(truth)), truth] / given.sum(1)
     else:
         right = np.where(truth.reshape(given.shape) > 0.5, given, 1 - given)
     return np.array([-np.log(np.clip(right, 1e-15, 1)).sum(), right.size])
 
 
-def column_auc(positive: Array, scores: Array) -> float:
-    hits, others = np.sort(scores[positive]), np.sort(scores[~positive])
+def column_auc(positive: Array, predictions: Array) -> float:
+    hits, others = np.sort(predictions[positive]), np.sort(predictions[~positive])
     beaten = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
     return float(beaten.sum() / (2 * len(hits) * len(others)))
 
 
 def _auc(truth: Array, answers: Array, task: Task) -> Floats:
     """A column with one class only has no AUC and is left out."""
-    if task.kind == "multiclass":
+    if task.link.exclusive:
         truth = truth[:, None] == np.arange(task.width)
     columns = zip(truth.reshape(answers.shape).T > 0.5, answers.T, strict=True)
-    areas = [column_auc(gold, scores) for gold, scores in columns if 0 < gold.sum() < len(gold)]
+    areas = [
+        column_auc(gold, predictions) for gold, predictions in columns if 0 < gold.sum() < len(gold)
+    ]
     return np.array(areas or [0.5])
 
 
@@ -117,7 +121,7 @@ def _jaccard(truth: Array, answers: Array, task: Task) -> Floats:
 
 
 def _overlaps(truth: Array, answers: Array, task: Task) -> Floats:
-    return spans.overlaps(spans.on_one_line(truth), spans.on_one_line(answers))
+    return spans.overlaps(spans.flattened(truth), spans.flattened(answers))
 
 
 def _span_f1(sums: Floats) -> float:
@@ -162,10 +166,10 @@ def companions(truth: Array, answers: Array, task: Task) -> dict[str, float]:
     """Figures that are read beside the task's metric, by name."""
     if task.metric == "fnc":
         return {"macro-f1": METRICS["macro-f1"].measure(truth, answers, task)}
-    if task.kind == "spans":
+    if METRICS["span-f1"].suits(task):
         precision, recall, _ = spans.precision_recall_f1(_overlaps(truth, answers, task))
         return {"precision": precision, "recall": recall}
     if task.metric == "f1":
-        hits, gold, said = _counts(truth, answers, task).sum(1).tolist()
-        return {"precision": hits / max(said, 1), "recall": hits / max(gold, 1)}
+        hits, gold, predicted = _counts(truth, answers, task).sum(1).tolist()
+        return {"precision": hits / max(predicted, 1), "recall": hits / max(gold, 1)}
     return {}

@@ -42,7 +42,7 @@ class Metric:
     higher_is_better: bool = True
     additive: bool = True
     own: bool = False  # the user's
-    # Where all classes but this one earn the same, the likeliest of them is the best answer, and
+    # Where all classes but this one earn the same, the most likely of them is the best answer, and
     # offsets among them would fit only noise.
     odd_class: str | None = None
 
@@ -62,15 +62,6 @@ class Metric:
         return self.measure(truth_of(gold), as_array(answers), gold.task)
 
 
-def _plain(values: Array, task: Task) -> Any:
-    """Values as scikit-learn's metrics take them."""
-    if task.kind == "spans":
-        return [np.asarray(spans, np.int64).reshape(-1, 2) for spans in values]
-    if task.kind == "substring":
-        return list(values)
-    return (values[:, 0] if values.shape[1:] == (1,) else values).copy()
-
-
 def metric(
     *, tasks: Sequence[str], wants: Wants, higher_is_better: bool = True
 ) -> Callable[[Callable[[Any, Any], float]], Metric]:
@@ -86,7 +77,7 @@ def metric(
 
         def tally(truth: Array, answers: Array, task: Task) -> Floats:
             try:
-                return np.array([float(function(_plain(truth, task), _plain(answers, task)))])
+                return np.array([float(function(*map(task.for_user_metric, (truth, answers))))])
             except Exception as error:
                 reason = " ".join(str(error).split())
                 raise FoldwiseError(f"{where}: {type(error).__name__}: {reason}") from error

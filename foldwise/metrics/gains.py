@@ -3,13 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import fdtri, stdtrit
 
 from foldwise.core.dataset import Index
 from foldwise.metrics.definition import Floats
-from foldwise.tasks.sample import dealt
 
 BLOCKS = 12  # of groups, which the jackknife leaves out in turn
+
+
+def random_parts(groups: Index, count: int) -> Index:
+    """Assign groups, numbered from 0, at random to at most `count` parts."""
+    return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % count
 
 
 def beyond_noise(gains: Floats, groups: Index, parts: Index, confidence: float) -> bool:
@@ -18,6 +21,8 @@ def beyond_noise(gains: Floats, groups: Index, parts: Index, confidence: float) 
     Where parts differ clearly more than their groups explain, the parts are the observations: a
     user's folds may follow a grouping that the rows do not name.
     """
+    from scipy.special import fdtri, stdtrit  # a network's machine need not have SciPy
+
     variance, freedom = _clustered(gains, groups)
     if not freedom or not gains.mean() > 0:
         return False
@@ -41,7 +46,7 @@ def jackknife_beyond_noise(
     gain_on: Callable[[Index], float], groups: Index, confidence: float
 ) -> bool:
     """The same test for a gain that is not a mean over rows, through its pseudo-values."""
-    block = dealt(groups, BLOCKS)
+    block = random_parts(groups, BLOCKS)
     blocks = np.arange(block.max() + 1)
     without = np.array([gain_on(np.flatnonzero(block != left_out)) for left_out in blocks])
     pseudo_values = gain_on(np.arange(len(block))) + (len(blocks) - 1) * (without.mean() - without)

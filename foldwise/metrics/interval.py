@@ -7,7 +7,7 @@ from foldwise.core.ragged import offsets, ranges
 from foldwise.core.task import Task
 from foldwise.metrics.definition import Array, Metric
 
-BLOCKS = 1000  # more groups than this are dealt at random into blocks, which vary just as much
+BLOCKS = 1000  # more groups are merged at random into this many blocks, with the same variance
 CELLS = 40_000  # answers in one draw, where a metric has to be worked out afresh
 
 

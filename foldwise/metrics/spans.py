@@ -1,4 +1,4 @@
-"""All rows' spans as one (spans, 2) array on one line, on which row i starts at `i * ROW`."""
+"""All rows' spans as one (spans, 2) array in flat coordinates: row i starts at `i * ROW`."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -12,13 +12,13 @@ from foldwise.core.dataset import Index
 ROW = 1 << 32  # longer than any text
 
 
-def on_one_line(rows: Iterable[Any]) -> Index:
+def flattened(rows: Iterable[Any]) -> Index:
     """Sorted spans. Those that share a character are merged; those that only touch are not."""
     each = [np.asarray(spans, np.int64).reshape(-1, 2) for spans in rows]
     shift = np.repeat(np.arange(len(each)) * ROW, [len(spans) for spans in each])
-    line = np.concatenate([np.zeros((0, 2), np.int64), *each]) + shift[:, None]
-    line = line[line[:, 1] > line[:, 0]]
-    start, end = line[np.argsort(line[:, 0], kind="stable")].T
+    flat = np.concatenate([np.zeros((0, 2), np.int64), *each]) + shift[:, None]
+    flat = flat[flat[:, 1] > flat[:, 0]]
+    start, end = flat[np.argsort(flat[:, 0], kind="stable")].T
     reach = np.maximum.accumulate(end)
     return joined(start, reach, start[1:] >= reach[:-1])
 
@@ -29,13 +29,13 @@ def joined(start: Index, end: Index, apart: NDArray[np.bool_]) -> Index:
     return np.stack([np.append(start[:1], start[cuts + 1]), np.append(end[cuts], end[-1:])], 1)
 
 
-def by_row(line: Index, rows: int) -> list[Index]:
-    cuts, spans = np.searchsorted(line[:, 0], np.arange(rows + 1) * ROW), line % ROW
+def by_row(flat: Index, rows: int) -> list[Index]:
+    cuts, spans = np.searchsorted(flat[:, 0], np.arange(rows + 1) * ROW), flat % ROW
     return [spans[first:last] for first, last in pairwise(cuts.tolist())]
 
 
 def _covered(spans: Index, by: Index) -> float:
-    """The sum, over `spans`, of the share of each that lies inside `by`."""
+    """The sum, over `spans`, of the fraction of each that lies inside `by`."""
     if not len(by):
         return 0.0
     lengths = by[:, 1] - by[:, 0]

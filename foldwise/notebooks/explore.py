@@ -33,9 +33,9 @@ def read(name: str) -> Parts:
 
 
 def _targets(rows: Dataset) -> pd.DataFrame:
-    """A number for each row and class or column; for spans, the share of marked characters."""
+    """A number for each row and class or column; for spans, the fraction of marked characters."""
     if not rows.task.per_character:
-        return pd.DataFrame(rows.hard_targets, columns=rows.task.labels[-rows.task.width :])
+        return pd.DataFrame(rows.hard_targets, columns=rows.task.output_names)
     marked = np.diff(np.append(0, np.cumsum(rows.hard_targets, dtype=float))[rows.starts])
     return pd.DataFrame({"marked": marked / np.maximum(rows.sizes, 1)})
 
@@ -45,7 +45,7 @@ def sample(parts: Parts) -> pd.DataFrame | None:
         return None
     rows = parts["train"].take(at_most(len(parts["train"]), 10))
     frame, targets = rows.frame.drop(columns=["group", "excluded_fold"]), _targets(rows)
-    if rows.task.kind == "multiclass":
+    if rows.task.link.exclusive:
         return frame.assign(label=targets.idxmax(axis=1))
     return frame.join(targets.add_prefix("label:").round(3))
 
@@ -60,16 +60,17 @@ def by_fold(parts: Parts) -> pd.DataFrame | None:
 
 
 def lengths(parts: Parts) -> None:
-    for column in parts["train"].text_columns if parts else []:
+    task = parts["train"].task if parts else None
+    for column, field in zip(task.text_columns, task.fields, strict=True) if task else []:
         sizes = {part: rows.frame[column].str.len().astype(int) for part, rows in parts.items()}
         bins = np.linspace(0, sizes["train"].quantile(0.995) + 1, 40).tolist()
         _, axes = pyplot.subplots(figsize=(7, 2.5))
         for part, values in sizes.items():
-            shares = np.full(len(values), 1 / len(values))
+            weights = np.full(len(values), 1 / len(values))
             axes.hist(
-                values.clip(upper=bins[-1]), bins, weights=shares, histtype="step", label=part
+                values.clip(upper=bins[-1]), bins, weights=weights, histtype="step", label=part
             )
-        axes.set(xlabel=f"characters in {column}", ylabel="share of rows")
+        axes.set(xlabel=f"characters in {field}", ylabel="fraction of rows")
         axes.legend()
         pyplot.show()
 
@@ -85,8 +86,8 @@ def telling_words(parts: Parts) -> pd.DataFrame | None:
         texts = pd.Series([text[start:end] for text, start, end in cuts])
         inside = pd.DataFrame({"marked": sample.y[:, 0] > 0.5})
     else:
-        texts, targets = rows.frame["text"], _targets(rows)
-        inside = targets > (targets.median() if rows.task.kind == "regression" else 0.5)
+        texts, targets = rows.text, _targets(rows)
+        inside = targets > (targets.median() if rows.task.continuous else 0.5)
     tokens = Tokens.of(texts).lower
     present, vocabulary, found = tokens.counts > 0, tokens.words.to_numpy(), {}
     for name in inside.sum().nlargest(CLASSES).index:

@@ -19,14 +19,14 @@ from foldwise.data.folds import Split
 from foldwise.jobs.fold_model import FoldModel
 
 TRIAL_SECONDS = 4  # a trial grows until it takes this much longer than one that only starts up
-SCORING = 1 / 3  # of training's arithmetic: one pass of three
+INFERENCE = 1 / 3  # the cost of a forward pass, as a fraction of a training step
 
 
 @dataclass(frozen=True)
 class Effort:
     folds: int
     one_fold: bool
-    held: float  # the share of the training rows that a fold validates
+    held: float  # the fraction of the training rows that a fold validates
     seeds: int
     fewer_epochs: int
 
@@ -44,8 +44,8 @@ class Pace:
     def seconds(self, run: Run, effort: Effort, train: int, others: int) -> float:
         held = train * effort.held
         rows = (train - held) * effort.epochs(run)
-        # Undersampling made the trial's rows cheaper, but every row is scored.
-        rows += (held + others) * SCORING / getattr(run.settings, "undersample", 1)
+        # Undersampling made the trial's rows cheaper, but every row is predicted.
+        rows += (held + others) * INFERENCE / getattr(run.settings, "undersample", 1)
         jobs = effort.seeds * (1 if effort.one_fold else effort.folds)
         return jobs * (self.start + self.row * rows)
 
@@ -64,7 +64,7 @@ def _efforts(epochs: int, split: Split | None) -> Iterator[Effort]:
 
 def measure(run: Run, rows: Dataset) -> Pace:
     """By training the run's own model on more and more random rows."""
-    run = replace(run, settings=replace(run.settings, epochs=1))
+    run = replace(run, clean=(), settings=replace(run.settings, epochs=1))
     order = np.random.default_rng(0).permutation(len(rows))
     # Behind a gate, a trial needs a row that passes.
     first = order[np.unique(rows.classes[order], return_index=True)[1][:2] if run.gate else [0]]

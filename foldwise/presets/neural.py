@@ -1,17 +1,15 @@
 """The pretrained encoders that `small` and `best` add to `quick`."""
 
-from typing import Any
-
 from foldwise.config.competition import Data
+from foldwise.core.task import Keys
 from foldwise.presets import Entries
 from foldwise.presets.quick import behind, gate_label
+from foldwise.tasks import task_for
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BASE_ENCODERS = {"roberta": "FacebookAI/roberta-base", "modernbert": "answerdotai/ModernBERT-base"}
 MULTILINGUAL_BASE_ENCODERS = {"xlm-roberta": "FacebookAI/xlm-roberta-base"}
-
-Keys = dict[str, Any]
 
 
 def _minilm(data: Data) -> str:
@@ -37,12 +35,8 @@ def _by_sentence(name: str, run: Keys) -> Entries:
     }
 
 
-def _dropout(data: Data) -> Keys:
-    """A regression's values shift once dropout is turned off for scoring, so it has none."""
-    return {"encoder_dropout": False, "dropout": 0.0} if data.task == "regression" else {}
-
-
 def small(data: Data, metric: str, rows: int) -> Entries:
+    task = task_for(data, metric)
     run: Keys = {
         "model": "transformer",
         "encoder": _minilm(data),
@@ -51,30 +45,25 @@ def small(data: Data, metric: str, rows: int) -> Entries:
         "batch_size": 32 if rows > 5000 else 8,
         "max_length": 128 if rows > 5000 else 256,
         "train_embeddings": False,  # over half of MiniLM's weights, and a seventh of a CPU's step
-        **_dropout(data),
     }
     frozen = {"frozen_layers": 2}  # of six, for three quarters of the time
-    if data.task == "spans":
-        run |= {"epochs": 3, "batch_size": 8, "max_length": 192}
-        return {"minilm": run} | _by_sentence("minilm", run | frozen)
-    if len(data.text) == 2:
+    if task.is_pair:
         run |= {"max_length": 96, "long_text": "best-sentences"}
-        if rows > 20_000:
-            run |= {"epochs": 1, "batch_size": 16}
-        if label := gate_label(data, metric):
-            return _stronger_trees(data) | {"minilm": run | behind("gbm", label)}
-    elif data.task == "binary" and rows > 20_000:
-        run["undersample"] = 0.4
+        run |= {"epochs": 1, "batch_size": 16} if rows > 20_000 else {}
     else:
         run |= frozen
-        if data.task == "substring" and rows > 20_000:
-            run |= {"epochs": 1, "batch_size": 16}
+    run = task.encoder_keys("small", run, rows)
+    if task.can_split_sentences:
+        return {"minilm": run} | _by_sentence("minilm", run | frozen)
+    if task.is_pair and (label := gate_label(data, metric)):
+        return _stronger_trees(data) | {"minilm": run | behind("gbm", label)}
     return {"minilm": run}
 
 
 def best(data: Data, metric: str, rows: int) -> Entries:
-    """Spans and pairs have one seed, which leaves time for their longer texts and extra runs."""
-    one_seed = rows >= 200_000 or data.task == "spans" or len(data.text) == 2
+    """Pairs have one seed, which leaves time for their longer texts and extra runs."""
+    task = task_for(data, metric)
+    one_seed = rows >= 200_000 or task.is_pair
     run: Keys = {
         "seeds": [0] if one_seed else [0, 1],
         "learning_rate": 3e-5,
@@ -82,16 +71,14 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         "epochs": 2 if rows > 5000 else 3,
         "batch_size": 32 if rows > 5000 else 16,
         "max_length": 256,
-        **_dropout(data),
     }
-    if data.task == "spans":
-        run |= {"epochs": 3, "batch_size": 8}
-    elif len(data.text) == 2:
+    if task.is_pair:
         run["long_text"] = "best-sentences"
+    run = task.encoder_keys("best", run, rows)
     encoders = BASE_ENCODERS if data.english else MULTILINGUAL_BASE_ENCODERS
     runs = {name: {"model": "transformer", "encoder": e, **run} for name, e in encoders.items()}
     first, *others = encoders
-    if data.task == "spans":
+    if task.can_split_sentences:
         for name in encoders:
             runs |= _by_sentence(name, runs[name])
     elif label := gate_label(data, metric):
@@ -99,5 +86,5 @@ def best(data: Data, metric: str, rows: int) -> Entries:
         runs[first]["undersample"] = 0.3
         for name in others:
             runs[name] |= {"epochs": 3, **behind(first, label)}
-        runs |= _stronger_trees(data) if len(data.text) == 2 else {}
+        runs |= _stronger_trees(data) if task.is_pair else {}
     return runs

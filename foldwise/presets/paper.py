@@ -7,9 +7,11 @@ from typing import Any, get_args
 
 from foldwise.config.competition import Data
 from foldwise.config.run import CleaningStep
+from foldwise.core.task import Unit
 from foldwise.nn.config import Matching
 from foldwise.presets import Entries
 from foldwise.presets.quick import gate_label
+from foldwise.tasks import task_named
 
 ENCODERS = {
     "bert": "google-bert/bert-base-uncased",
@@ -23,14 +25,18 @@ GLOVE = "glove.6B.50d"
 QUORA_VECTORS = "glove.840B.300d"
 
 
+def _tags_characters(data: Data) -> bool:
+    return task_named(data.task).unit is Unit.CHARACTER
+
+
 def validation(data: Data) -> dict[str, Any]:
     if data.layout == "fnc-1":
         return {"group": "Body ID", "holdout": 0.1}  # 169 of the 1,683 bodies
-    return {"holdout": 0.1 if len(data.text) == 2 or data.task in ("spans", "substring") else 0.2}
+    return {"holdout": 0.1 if len(data.text) == 2 or _tags_characters(data) else 0.2}
 
 
 def runs(data: Data, metric: str) -> Entries:
-    if data.task in ("spans", "substring"):
+    if _tags_characters(data):
         return _propaganda(data)
     return _stance(data, metric) if len(data.text) == 2 else _quora(data)
 
@@ -92,7 +98,7 @@ def _propaganda(data: Data) -> Entries:
         "learning_rate": 1e-5,
         "dropout": 0.5,
     }
-    if data.task == "substring":  # every row has an answer, which leaves nothing to gate
+    if not task_named(data.task).can_gate:  # every row has an answer, which leaves nothing to gate
         return {"bert-crf": tagger}
     classifier = {"view": "sentence-labels", "oversample": True}
     classifier |= {"epochs": 2, "batch_size": 8, "learning_rate": 4e-5}
@@ -101,7 +107,7 @@ def _propaganda(data: Data) -> Entries:
     tagger["view"] = "sentences"
     if not data.english:
         return gates | {"bert-crf": tagger | {"gate": list(gates)}}
-    # A gate acts only on scoring, so these four share one trained tagger.
+    # A gate acts only at prediction, so these four share one trained tagger.
     pair = ["gate-xlnet", "gate-roberta"]
     ensembles = {"or": pair, "and": pair, "majority": list(gates), "mean": list(gates)}
     return gates | {

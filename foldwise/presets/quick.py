@@ -3,6 +3,7 @@
 from typing import Any
 
 from foldwise.config.competition import Data
+from foldwise.tasks import task_for
 
 # LightGBM grows a tree per class in each round, and each tree looks at every class's input.
 # Where only the trees can read similarities or numbers, they are worth more of that time.
@@ -22,28 +23,20 @@ def behind(gate: str, label: str) -> dict[str, Any]:
 def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
     if label := gate_label(data, metric):
         return _gated(label)
-    linear: dict[str, Any] = {}
-    gbm: dict[str, Any] = {"trees": 100, "random_splits": True}
-    if data.task in ("spans", "substring"):
-        # Tokens are many, and neighbours say much the same, so each one may count for little.
-        linear = {"strength": 0.05, "steps": 20}
-        gbm = {"trees": 40, "learning_rate": 0.1, "min_leaf": 300}
-        if data.task == "substring":  # a single answer's place has more pattern to learn
-            gbm = {"trees": 60, "learning_rate": 0.2, "leaves": 31, "min_leaf": 100}
-    elif len(data.text) == 2:  # the trees have the similarities to learn, not just corrections
-        gbm = {"trees": 150, "learning_rate": 0.1, "random_splits": True}
-    elif data.task == "multiclass":  # the evidence is shared out among more weights
-        linear = {"strength": 4.0}
-    found = {
-        "linear": {"model": "linear", **linear},
-        "gbm": {"model": "gbm", "inputs": ["linear"], **gbm},
+    task = task_for(data, metric)
+    # For pairs, the trees have the similarities to learn, and not just corrections.
+    trees = {"trees": 150, "learning_rate": 0.1} if task.is_pair else {"trees": 100}
+    found: dict[str, dict[str, Any]] = {
+        "linear": {"model": "linear"},
+        "gbm": {"model": "gbm", "inputs": ["linear"], **trees, "random_splits": True},
     }
-    features = data.side or len(data.text) == 2
-    if len(data.labels) > (STACKED_CLASSES_WITH_FEATURES if features else STACKED_CLASSES):
-        del found["gbm"]
-    # It added nothing to binary and multilabel blends under F1 and AUC.
-    if len(data.text) == 1 and (data.task == "multiclass" or metric == "log-loss"):
+    # Naive Bayes added nothing to binary and multilabel blends under F1 and AUC.
+    if not task.is_pair and metric == "log-loss":
         found["bayes"] = {"model": "bayes"}
+    found = task.quick_runs(found)
+    features = data.side or task.is_pair
+    if len(data.labels) > (STACKED_CLASSES_WITH_FEATURES if features else STACKED_CLASSES):
+        found.pop("gbm", None)
     return found
 
 

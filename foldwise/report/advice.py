@@ -26,30 +26,33 @@ def alarms(e: Evidence, checks: Checks) -> Iterator[str]:
     cv, validation, sign = e.summary["cv"], e.competition.validation, e.metric.sign
     if validation.subsample:
         yield f"Only {len(e.train):,} rows trained: delete `validation.subsample` to submit."
-    if min(sign * end for end in e.summary["interval"]) <= sign * e.blind:
+    if min(sign * end for end in e.summary["interval"]) <= sign * e.constant_score:
         yield (
-            f"The blend is not clearly better than answering without reading ({e.blind:.4f}). "
-            "Check `data.text` and `data.target`."
+            f"The blend is not clearly better than the best constant answer "
+            f"({e.constant_score:.4f}). Check `data.text` and `data.target`."
         )
     if not e.metric.own and sign > 0 and cv > 0.995 and len(e.rows) >= ENOUGH:
-        yield "The score is all but perfect. Look for the answer in the text or in a side column."
-    if e.task.kind in ("binary", "multiclass", "multilabel"):
+        yield "The score is nearly perfect. Look for a leak in the text or in a side column."
+    if e.task.is_classification:
         rare = np.flatnonzero(e.train.hard_targets.sum(0) < len(e.prepared.folds))
         if len(rare):
             names = ", ".join(_short(e.columns[c]) for c in rare[:5]) + ", …" * (len(rare) > 5)
-            yield f"Fewer training rows than folds have the label {names}: expect nothing of it."
+            yield (
+                f"Fewer training rows than folds have the label {names}. It is learnt from very "
+                "few rows and some folds cannot validate it, so its score is uncertain."
+            )
     if checks.dummy:
         return
     for name, why in checks.sides.items():
         if why:
             yield (
-                f"The side column {_short(name)} differs in the test rows, so CV may flatter: "
+                f"The side column {_short(name)} differs in the test rows, so CV may be optimistic: "
                 f"{why.replace('`', chr(39))}. Take it out of `data.side`."
             )
     if checks.overlap > 0.05 * len(e.test):
         yield (
             f"{checks.overlap / len(e.test):.0%} of the test rows are also training rows. Folds "
-            "keep repeats together, so the leaderboard may be kinder than this estimate."
+            "keep repeats together, so the leaderboard may score better than this estimate."
         )
     if len(e.test) >= ENOUGH:
         yield from _test_alarms(e, checks)
@@ -57,11 +60,11 @@ def alarms(e: Evidence, checks: Checks) -> Iterator[str]:
 
 def _test_alarms(e: Evidence, checks: Checks) -> Iterator[str]:
     if (checks.adversarial or 0) > SHIFTED:
-        grouped = e.train.frame["group"].nunique() < e.train.frame["text"].nunique() / 2
+        grouped = e.train.frame["group"].nunique() < e.train.text.nunique() / 2
         if not grouped:
             yield (
                 f"Test texts can be told from training texts (AUC {checks.adversarial:.2f}), so CV "
-                "may flatter. If they differ by topic or source, set `validation.group`."
+                "may be optimistic. If they differ by topic or source, set `validation.group`."
             )
     if e.task.per_character or len(e.rows) < ENOUGH:
         return
@@ -83,7 +86,7 @@ def _test_alarms(e: Evidence, checks: Checks) -> Iterator[str]:
 def next_steps(
     e: Evidence,
     runs: list[RunFigures],
-    likeness: tuple[list[str], Floats] | None,
+    correlations: tuple[list[str], Floats] | None,
     classes: list[ClassFigures],
     slices: dict[str, list[Slice]],
     doubtful: int,
@@ -92,7 +95,7 @@ def next_steps(
         yield "Add a fine-tuned encoder: a run with `model: transformer`, as in the `small` preset."
     for run in [run for run in runs if run.weight][:3]:
         if (run.truncated or 0) > 0.2:
-            yield f"`{run.name}` cuts {run.truncated:.0%} of the texts short: raise `max_length`."
+            yield f"`{run.name}` truncates {run.truncated:.0%} of the texts: raise `max_length`."
         if run.coverage is not None and run.coverage < 0.9:
             yield f"`{run.name}` has vectors for {run.coverage:.0%} of words: add `clean` steps."
     if len(classes) > 1 and e.metric.wants == "label" and classes[0].f1 < 0.7 * classes[-1].f1:
@@ -108,10 +111,10 @@ def next_steps(
             f"Look into the slice {_short(title)} = {_short(part.name)}: it scores "
             f"{part.score:.3f} on {part.rows:,} rows."
         )
-    if likeness and likeness[1][0, 1] > 0.9:
-        (a, b, *_), alike = likeness[0], likeness[1][0, 1]
+    if correlations and correlations[1][0, 1] > 0.9:
+        (a, b, *_), alike = correlations[0], correlations[1][0, 1]
         yield (
-            f"`{a}` and `{b}` make much the same errors ({alike:.2f}). Another kind of model "
+            f"`{a}` and `{b}` have highly correlated errors ({alike:.2f}). Another kind of model "
             "may add more than tuning these."
         )
     needed = {parent for run in e.runs.values() for parent in run.parents}

@@ -30,7 +30,7 @@ class Checks:
     adversarial: float | None = None  # AUC of telling test texts from training texts
     train_words: tuple[str, ...] = ()  # the words that give them away
     test_words: tuple[str, ...] = ()
-    known_in_test: float | None = None  # share of words that a sample of training texts holds
+    known_in_test: float | None = None  # fraction of words that a sample of training texts holds
     known_in_train: float | None = None  # the same for other training texts
 
 
@@ -62,11 +62,11 @@ def checks(train: Dataset, test: Dataset) -> Checks:
     return Checks(
         len(keys) - int(np.count_nonzero(times)),
         len(conflicts),
-        train.frame["text"].iloc[conflicts[:3]].tolist(),
+        train.text.iloc[conflicts[:3]].tolist(),
         overlap,
         dummy,
         {} if dummy else _sides(train, test),
-        *(() if dummy else _shift(train.frame["text"], test.frame["text"])),
+        *(() if dummy else _shift(train.text, test.text)),
     )
 
 
@@ -83,9 +83,9 @@ def _shuffled(texts: pd.Series) -> pd.Series:
 
 def leaning(inside: Array, outside: Array) -> tuple[Array, Array]:
     """For each word, from its counts: the log ratio of its rates, and that in standard errors."""
-    share = (inside.sum() + 1) / (inside.sum() + outside.sum() + 2)
-    inside, outside = inside + 2 * share, outside + 2 * (1 - share)
-    ratio = np.log(inside / outside * (1 - share) / share)
+    fraction = (inside.sum() + 1) / (inside.sum() + outside.sum() + 2)
+    inside, outside = inside + 2 * fraction, outside + 2 * (1 - fraction)
+    ratio = np.log(inside / outside * (1 - fraction) / fraction)
     return ratio, ratio / np.sqrt(1 / inside + 1 / outside)
 
 
@@ -99,10 +99,12 @@ def _shift(train: pd.Series, test: pd.Series) -> tuple[Any, ...]:
     tokens = Tokens.of(sides).lower
     words, counts = tokens.words.to_numpy(), tokens.counts
     present = (counts > 0).astype(np.float32)
-    lean, sure = leaning(present[fitted & is_test].sum(0), present[fitted & ~is_test].sum(0))
+    log_ratios, z_scores = leaning(
+        present[fitted & is_test].sum(0), present[fitted & ~is_test].sum(0)
+    )
     held = present[~fitted]
-    area = column_auc(is_test[~fitted], held @ lean / np.maximum(held.sum(1), 1))
-    order, known = np.argsort(sure), counts[fitted & ~is_test].sum(0) > 0
+    area = column_auc(is_test[~fitted], held @ log_ratios / np.maximum(held.sum(1), 1))
+    order, known = np.argsort(z_scores), counts[fitted & ~is_test].sum(0) > 0
     totals = (counts[~fitted & side].sum(0) for side in (is_test, ~is_test))
-    shares = (float(total[known].sum() / max(total.sum(), 1)) for total in totals)
-    return area, tuple(words[order[:6]]), tuple(words[order[::-1][:6]]), *shares
+    coverage = (float(total[known].sum() / max(total.sum(), 1)) for total in totals)
+    return area, tuple(words[order[:6]]), tuple(words[order[::-1][:6]]), *coverage

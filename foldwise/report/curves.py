@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise.ensemble.calibration import probabilities
+from foldwise.core.links import SIGMOID
 from foldwise.metrics import spans
 from foldwise.metrics.builtin import METRICS, column_auc
 from foldwise.metrics.definition import Array, as_array
 from foldwise.report.charts import Chart, Line
 from foldwise.report.evidence import Evidence
 from foldwise.tasks.decisions import Labels
-from foldwise.tasks.decoding import Spans
+from foldwise.tasks.decoding import SpanDecoder
+from foldwise.tasks.logits import from_logits
 from foldwise.tasks.search import grid_over
 
 LINES = 8  # in one chart
@@ -21,7 +22,7 @@ CLASSES = 12  # in the confusion matrix and the table of classes
 
 def charts(evidence: Evidence) -> dict[str, Chart]:
     """By the name of their DVC plot."""
-    if evidence.task.kind == "regression":
+    if evidence.task.continuous:
         found = {"target-by-prediction": _scatter(evidence)}
     else:
         found = _rankings(evidence) | _thresholds(evidence)
@@ -30,7 +31,7 @@ def charts(evidence: Evidence) -> dict[str, Chart]:
 
 
 def _series(e: Evidence, runs: bool = False) -> Iterator[tuple[str, Array, Array]]:
-    """Names, targets and scores: of each column, or of the blend and runs where there is one."""
+    """Names, targets and predictions of each output; for one output, of the blend and runs."""
     y, p = e.sample.y[e.some], e.p[e.some]
     if e.task.width > 1:
         yield from ((e.columns[c], y[:, c], p[:, c]) for c in sorted(e.commonest[:LINES]))
@@ -94,9 +95,9 @@ def _thresholds(e: Evidence) -> dict[str, Chart]:
         with np.errstate(invalid="ignore"):
             precision, recall = counts[:, 0] / counts[:, 2], counts[:, 0] / counts[:, 1]
         scores = [score(each) for each in answers]
-    elif isinstance(decision, Spans):
-        chosen, gold = decision.threshold, spans.on_one_line(sample.truth)
-        found = [replace(decision, threshold=t).on_one_line(z, sample.text) for t in grid]
+    elif isinstance(decision, SpanDecoder):
+        chosen, gold = decision.threshold, spans.flattened(sample.truth)
+        found = [replace(decision, threshold=t).flattened(z, sample.text) for t in grid]
         three = [spans.precision_recall_f1(spans.overlaps(gold, line)) for line in found]
         precision, recall, f1 = np.array(three).T
         precision[[not len(line) for line in found]] = np.nan
@@ -104,7 +105,7 @@ def _thresholds(e: Evidence) -> dict[str, Chart]:
         scores = [score(answers) for answers in each] if e.metric.own else list(f1)
     else:
         return {}
-    x, mark = probabilities("binary", grid), float(probabilities("binary", np.array(chosen)))
+    x, mark = from_logits(SIGMOID, grid), float(from_logits(SIGMOID, np.array(chosen)))
     named = {name: scores, "precision": precision, "recall": recall}
     lines = [Line.of(label, x, np.array(values)) for label, values in named.items()]
     note = f"The submission's threshold is {mark:.2f}."
@@ -124,7 +125,7 @@ def _calibration(e: Evidence) -> Chart:
                     cuts.append(rank)
             bins = np.split(np.argsort(p), cuts[1:])
             lines.append(Line.of(name, [p[b].mean() for b in bins], [y[b].mean() for b in bins]))
-    note = "On the diagonal, a score means what it says."
+    note = "Well-calibrated predictions lie on the diagonal."
     return Chart("Calibration", "predicted", "observed", lines, note, diagonal=True)
 
 
@@ -144,28 +145,28 @@ class ClassFigures:
 
 
 def _decided(e: Evidence) -> Array:
-    """The blend's labels; where the metric wants scores, the likeliest ones."""
+    """The blend's labels; where the metric reads probabilities, the most likely ones."""
     return e.answers if e.metric.wants == "label" else Labels([0.0])(e.z, e.sample)
 
 
 def classes(e: Evidence) -> list[ClassFigures]:
     """The classes or labels that occur, the lowest F1 first."""
-    if e.task.kind not in ("multiclass", "multilabel"):
+    if not e.task.is_classification or e.task.has_positive_class:
         return []
-    hits, gold, said = METRICS["f1"].tally(e.sample.truth, _decided(e), e.task)
-    f1 = 2 * hits / np.maximum(gold + said, 1)
+    hits, gold, predicted = METRICS["f1"].tally(e.sample.truth, _decided(e), e.task)
+    f1 = 2 * hits / np.maximum(gold + predicted, 1)
     figures = []
     for c in [c for c in np.argsort(f1, kind="stable") if gold[c]][:CLASSES]:
         positive = e.sample.y[e.some, c] > 0.5
         auc = column_auc(positive, e.p[e.some, c]) if 0 < positive.mean() < 1 else None
-        shares = hits[c] / max(said[c], 1), hits[c] / gold[c], f1[c]
-        figures.append(ClassFigures(e.columns[c], int(gold[c]), *shares, auc))
+        rates = hits[c] / max(predicted[c], 1), hits[c] / gold[c], f1[c]
+        figures.append(ClassFigures(e.columns[c], int(gold[c]), *rates, auc))
     return figures
 
 
 def confusion(e: Evidence) -> tuple[list[str], Array] | None:
     """Names, and counts by label and answer. Rare classes are counted together."""
-    if e.task.kind not in ("binary", "multiclass"):
+    if not e.task.has_classes:
         return None
     names, place = list(e.task.labels), np.arange(len(e.task.labels))
     if len(names) > CLASSES:

@@ -12,7 +12,6 @@ from foldwise.core.files import read_arrays
 from foldwise.core.paths import Paths
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import Blend, saved_answers, saved_summary
-from foldwise.ensemble.calibration import probabilities
 from foldwise.ensemble.fitter import CELLS, Fitter
 from foldwise.ensemble.mix import Mixer
 from foldwise.ensemble.nested import validated
@@ -21,6 +20,7 @@ from foldwise.metrics.builtin import metric_named
 from foldwise.metrics.definition import as_array
 from foldwise.params import Params
 from foldwise.report.checks import Checks, checks
+from foldwise.tasks.logits import from_logits
 from foldwise.tasks.sample import Sample, at_most
 
 UNITS = 100_000  # enough for any curve
@@ -43,13 +43,13 @@ class Evidence:
         self.validated = index = validated(self.train, self.prepared.scored)
         self.rows: Dataset = self.train.take(index)
         units = self.train.units(index)
-        scores = {
+        predictions = {
             run: self.results[run].predictions["train"][units] for run in self.summary["runs"]
         }
-        self.sample = Sample.of(self.rows, scores)
+        self.sample = Sample.of(self.rows, predictions)
         self.answers = as_array(saved_answers(self.paths.blend, "train"))
         self.z = read_arrays(self.paths.blend / "logits.safetensors")["train"].astype(float)
-        self.p = probabilities(self.task.kind, self.z)
+        self.p = from_logits(self.task.link, self.z)
 
     @cached_property
     def checks(self) -> Checks:
@@ -64,10 +64,10 @@ class Evidence:
     @cached_property
     def by_run(self) -> dict[str, Predictions]:
         """Each run's calibrated probabilities or values, (units, width)."""
-        kind, members = self.task.kind, Mixer(self.sample, Blending()).members
+        link, members = self.task.link, Mixer(self.sample, Blending()).members
         return {
-            run: probabilities(kind, members[run].logits(kind, scores)).astype(np.float32)
-            for run, scores in self.sample.scores.items()
+            run: from_logits(link, members[run].logits(link, predictions)).astype(np.float32)
+            for run, predictions in self.sample.predictions.items()
         }
 
     @cached_property
@@ -82,21 +82,21 @@ class Evidence:
 
     @cached_property
     def columns(self) -> list[str]:
-        """A name for each column of scores."""
-        return ["marked"] if self.task.per_character else list(self.task.labels[-self.task.width :])
+        """A name for each output."""
+        return self.task.output_names
 
     @cached_property
     def commonest(self) -> list[int]:
         return np.argsort(-self.sample.y.sum(0), kind="stable").tolist()
 
     @cached_property
-    def blind(self) -> float:
-        """The score of the best answer that takes no notice of the text."""
+    def constant_score(self) -> float:
+        """The score of the best constant answer."""
         sample = self.sample.take(self.some_rows)
         flat = np.full_like(sample.y, sample.y.mean(0) if len(sample.y) else 0)
-        sample = replace(sample, scores={"flat": flat})
+        sample = replace(sample, predictions={"flat": flat})
         blend = self.fitter(sample, np.arange(len(sample.truth))).alone("flat")
-        answers = as_array(blend.decision(blend.mix(sample.scores), sample))
+        answers = as_array(blend.decision(blend.mix(sample.predictions), sample))
         return self.metric.measure(sample.truth, answers, self.task)
 
     def fitter(self, sample: Sample, index: Index) -> Fitter:
@@ -104,7 +104,7 @@ class Evidence:
 
     def can_score(self, index: Index) -> bool:
         """F1 and AUC say nothing of rows that are all of one class."""
-        one_class = self.task.kind == "binary" and np.ptp(self.sample.truth[index]) == 0
+        one_class = self.task.has_positive_class and np.ptp(self.sample.truth[index]) == 0
         return not one_class or self.metric.name in ("accuracy", "log-loss")
 
     def score_on(self, index: Index) -> float:

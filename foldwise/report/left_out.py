@@ -83,7 +83,7 @@ def _without(e: Evidence, train: Dataset, runs: list[str], value: str) -> Group 
         e.metric.measure(sample.truth, as_array(answers), e.task)
         for answers in (
             blend.answers(rows.unlabelled(), predictions),
-            blend.decision(blend.mix(sample.scores), sample),
+            blend.decision(blend.mix(sample.predictions), sample),
         )
     )
     return Group(value, len(held), new, seen) if np.isfinite([new, seen]).all() else None

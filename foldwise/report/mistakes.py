@@ -25,35 +25,22 @@ class Case:
     second: str  # of a pair
     side: dict[str, str]
     label: str
-    said: dict[str, str]  # by the blend and by runs
+    predictions: dict[str, str]  # by the blend and by runs
 
 
 class Mistakes:
     """A case is a range of units: one row, or a stretch of words."""
 
     def __init__(self, evidence: Evidence) -> None:
-        self.e, self.y, self.kind = evidence, evidence.sample.y, evidence.task.kind
-        spread = np.sqrt(((evidence.p - self.y) ** 2).mean(0)) if self.kind == "regression" else 1
-        self.scale = np.where(spread > 0, spread, 1)
+        self.e, self.y, self.task = evidence, evidence.sample.y, evidence.task
+        self.scale = self.task.error_scale(self.y, evidence.p)
 
     def confident(self) -> dict[str, list[Case]]:
-        """Lists of wrong answers by their kind, the surest first."""
+        """Lists of wrong answers by their type, the most confident first."""
         e, blend = self.e, {"blend": self.e.p}
-        over = (e.p - self.y) / self.scale
-        if self.kind == "multiclass":
-            truth, answered = e.sample.truth, e.answers
-            wrong = (answered if e.metric.wants == "label" else e.z.argmax(1)) != truth
-            error = -over.min(1) * wrong
-            strengths = {f"Labelled {e.columns[c]}": error * (truth == c) for c in e.commonest[:4]}
-        else:
-            titles = ("False positives", "False negatives")
-            if self.kind == "regression":
-                titles = ("Predicted too high", "Predicted too low")
-            elif e.task.per_character or e.metric.wants == "score":
-                over *= np.abs(over) > 0.5
-            else:
-                over *= e.answers.reshape(over.shape) != self.y
-            strengths = dict(zip(titles, (over.max(1), -over.min(1)), strict=True))
+        strengths = self.task.mistakes(
+            self.y, e.p, e.answers if e.metric.wants == "label" else None
+        )
         shown = 3 if len(strengths) > 2 else SHOWN
         lists = {
             title: [self._case(at, blend, self.y) for at in islice(self._top(strength), shown)]
@@ -74,22 +61,11 @@ class Mistakes:
 
     @cached_property
     def _doubt(self) -> Array:
-        """(units,) above 0 where every blended run contradicts the label.
-
-        As in Northcutt's confident learning, a run must be as sure of the other answer as it is,
-        on average, of the rows that have that answer.
-        """
+        """(units,) above 0 where every blended run contradicts the label."""
         doubt = np.full(self.y.shape, np.inf, np.float32)
         for p in (self.e.by_run[run] for run in self.e.blend.members):
             error = np.abs(p - self.y) / self.scale
-            if self.kind == "regression":
-                sure = error > 2.5
-            else:
-                usual = [(p * y).sum(0) / np.maximum(y.sum(0), 1) for y in (self.y, 1 - self.y)]
-                sure = (error > 0.5) & (p >= usual[0]) & (self.y < 0.5)
-                if self.kind != "multiclass":
-                    sure |= (error > 0.5) & (p <= usual[1]) & (self.y > 0.5)
-            doubt = np.minimum(doubt, error * sure)
+            doubt = np.minimum(doubt, error * self.task.contradicted(self.y, p, error))
         return doubt.max(1)
 
     @cached_property
@@ -130,15 +106,16 @@ class Mistakes:
         names = ["id", *rows.text_columns, *rows.side_columns]
         return {name: rows.frame[name].array for name in names}
 
-    def _case(self, at: slice, said: Mapping[str, Array], against: Array) -> Case:
-        """Of several columns, the one is shown where the first of `said` is furthest `against`."""
+    def _case(self, at: slice, predictions: Mapping[str, Array], against: Array) -> Case:
+        """The output shown is the one where the first of `predictions` is furthest from `against`."""
         words, cells = self.e.sample.words, self._cells
-        means = {who: p[at].mean(0) for who, p in said.items()}
+        first_text, *other_texts = self.task.text_columns
+        means = {who: p[at].mean(0) for who, p in predictions.items()}
         column = int(
             (np.abs(next(iter(means.values())) - against[at].mean(0)) / self.scale).argmax()
         )
         if words is None:
-            row, pieces = at.start, [(cells["text"][at.start], "")]
+            row, pieces = at.start, [(cells[first_text][at.start], "")]
         else:
             row, start = int(words.row[at.start]), int(words.start[at.start])
             end = min(int(words.end[at.stop - 1]), start + LONGEST)
@@ -146,25 +123,11 @@ class Mistakes:
         return Case(
             cells["id"][row],
             pieces,
-            cells["text2"][row] if self.e.task.is_pair else "",
+            "\n".join(cells[column][row] for column in other_texts),
             {name.removeprefix(SIDE): cells[name][row] for name in self.e.rows.side_columns},
-            self._label(self.y[at].mean(0), column),
-            {who: self._opinion(p, column) for who, p in means.items()},
+            self.task.describe_label(self.y[at].mean(0), column),
+            {who: self.task.describe_prediction(p, column) for who, p in means.items()},
         )
-
-    def _label(self, y: Array, column: int) -> str:
-        labels, yes = self.e.task.labels, int(y[column] > 0.5)
-        if self.kind in ("binary", "multiclass"):
-            return labels[yes if self.kind == "binary" else y.argmax()]
-        if self.kind == "regression":
-            return f"{labels[column]} " * (len(y) > 1) + f"{y[column]:.4g}"
-        return "not " * (1 - yes) + self.e.columns[column]
-
-    def _opinion(self, p: Array, column: int) -> str:
-        if self.kind == "regression":
-            return f"{p[column]:.4g}"
-        sure = p.max() if self.kind == "multiclass" else max(p[column], 1 - p[column])
-        return f"{self._label(p, column)} ({sure:.{int(sure > 0.99)}%})"
 
 
 def sheet(cases: list[Case], evidence: Evidence) -> pd.DataFrame:
@@ -175,6 +138,6 @@ def sheet(cases: list[Case], evidence: Evidence) -> pd.DataFrame:
         return "".join(pieces).replace("]][[", "")[:2000]
 
     return pd.DataFrame(
-        [(c.id, c.label, c.said["blend"], text(c), c.second[:2000]) for c in cases],
+        [(c.id, c.label, c.predictions["blend"], text(c), c.second[:2000]) for c in cases],
         columns=["id", "label", "blend", "text", "second text"],
     ).iloc[:, : 4 + evidence.task.is_pair]

@@ -9,9 +9,10 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from foldwise.core.files import replacing
+from foldwise.core.links import SIGMOID
 from foldwise.core.progress import duration
 from foldwise.core.sheets import write_sheet
-from foldwise.ensemble.calibration import probabilities
+from foldwise.core.workspace import located
 from foldwise.report import advice, curves, highlights, mistakes, runs
 from foldwise.report.charts import Axis
 from foldwise.report.evidence import Evidence
@@ -19,7 +20,8 @@ from foldwise.report.left_out import LeftOut
 from foldwise.report.plots import write_plots
 from foldwise.report.slices import slices
 from foldwise.tasks.decisions import Labels
-from foldwise.tasks.decoding import Spans
+from foldwise.tasks.decoding import SpanDecoder
+from foldwise.tasks.logits import from_logits
 
 
 def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> list[str]:
@@ -30,7 +32,7 @@ def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> 
     shown = [case for cases in confident.values() for case in cases]
     parts: dict[str, Any] = {
         "runs": runs.table(e),
-        "likeness": runs.likeness(e),
+        "correlations": runs.correlations(e),
         "classes": curves.classes(e),
         "slices": slices(e),
         "doubtful": errors.doubtful_count,
@@ -41,7 +43,7 @@ def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> 
         e=e,
         figures=figures,
         left=left,
-        submission=Path(os.path.relpath(e.competition.submission, folder)).as_posix(),
+        submission=Path(os.path.relpath(located(e.competition.submission), folder)).as_posix(),
         decision=_decision(e),
         alarms=alarms,
         steps=list(advice.next_steps(e, **parts)),
@@ -71,11 +73,11 @@ def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> 
 def _decision(e: Evidence) -> str:
     """The decision step, in words."""
     step = e.blend.decision
-    if isinstance(step, Spans):
-        peak, edge = probabilities("binary", step.threshold - np.array([0, step.reach]))
+    if isinstance(step, SpanDecoder):
+        peak, edge = from_logits(SIGMOID, step.threshold - np.array([0, step.reach]))
         rules = [
             (True, f"Spans start from words above {peak:.2f}"),
-            (step.reach, f"take in those above {edge:.2f}"),
+            (step.reach, f"extend over those above {edge:.2f}"),
             (step.gap, f"bridge gaps of {step.gap} word{'s' * (step.gap > 1)}"),
             (not step.cross_lines, "stay on one line"),
             (step.min_length, f"have {step.min_length} characters or more"),
@@ -84,15 +86,15 @@ def _decision(e: Evidence) -> str:
     if not isinstance(step, Labels):
         return ""
     offsets = np.array(step.offsets)
-    multiclass = e.task.kind == "multiclass"
-    values = offsets if multiclass else probabilities("binary", -offsets)
+    exclusive = e.task.link.exclusive
+    values = offsets if exclusive else from_logits(SIGMOID, -offsets)
     if len(values) == 1:
         return f"The threshold is {values[0]:.2f}."
     each = ", ".join(
         f"{_clip(e.columns[c])}\N{NO-BREAK SPACE}{_number(values[c], '.2f')}"
         for c in sorted(e.commonest[:12])
     )
-    return f"{'Offsets to the logits' if multiclass else 'Thresholds'}: {each}."
+    return f"{'Offsets to the logits' if exclusive else 'Thresholds'}: {each}."
 
 
 def _clip(text: object, length: int = 40) -> str:

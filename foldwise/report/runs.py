@@ -9,7 +9,7 @@ from foldwise.metrics.definition import Floats
 from foldwise.report.charts import Chart, Line
 from foldwise.report.evidence import Evidence
 
-RUNS = 12  # in the table of likeness, and with charts of their own
+RUNS = 12  # in the table of correlations, and with charts of their own
 FEATURES = 15
 
 
@@ -50,7 +50,7 @@ def table(e: Evidence) -> list[RunFigures]:
     ]
 
 
-def likeness(e: Evidence) -> tuple[list[str], Floats] | None:
+def correlations(e: Evidence) -> tuple[list[str], Floats] | None:
     """Names, and the correlations between the runs' errors.
 
     Errors are taken within each label: across labels, any two runs would seem nearly the same.
@@ -59,7 +59,7 @@ def likeness(e: Evidence) -> tuple[list[str], Floats] | None:
         return None
     y = e.sample.y[e.some]
     errors = pd.DataFrame({run: (e.by_run[run][e.some] - y).ravel() for run in names})
-    if e.task.kind != "regression":
+    if not e.task.continuous:
         errors -= errors.groupby((2 * np.arange(y.shape[1]) + (y > 0.5)).ravel()).transform("mean")
     return names, errors.corr().fillna(0).to_numpy()
 

@@ -68,7 +68,7 @@ def _worse_than_like_rows(e: Evidence, index: Index, strata: Index) -> bool:
     def ranking(rows: Index) -> float:
         return column_auc(e.sample.truth[rows] > 0, e.z[rows, 0])
 
-    if e.task.kind == "binary" and np.ptp(e.sample.truth[index]) and not below(ranking):
+    if e.task.has_positive_class and np.ptp(e.sample.truth[index]) and not below(ranking):
         return False
     return below(lambda rows: e.metric.sign * e.score_on(rows))
 

@@ -1,24 +1,31 @@
-"""`report@N`: `metrics.json`, the page and its plots."""
+"""The steps of `report@N`, which `pipeline/report.py` puts in order."""
 
 import json
+from typing import Any
 
 from foldwise.core.files import replacing
 from foldwise.data.readers.table import shown
-from foldwise.params import Params
 from foldwise.report.evidence import Evidence
 from foldwise.report.figures import figures
-from foldwise.report.left_out import left_out
+from foldwise.report.left_out import LeftOut, left_out
 from foldwise.report.page import write_report
 
+__all__ = ["Evidence", "left_out", "print_summary", "write_metrics", "write_report"]
 
-def run(params: Params, name: str) -> None:
-    evidence = Evidence(params, name)
-    left = left_out(evidence)
+
+def write_metrics(evidence: Evidence, left: LeftOut | None) -> dict[str, Any]:
     folder, found = evidence.paths.reports, figures(evidence, left)
     # Not `write_json`: DVC would list its format version among the metrics.
     with replacing(folder / "metrics.json") as draft:
         draft.write_text(json.dumps(found, indent=1) + "\n", encoding="utf-8")
-    for alarm in write_report(evidence, found, left):
+    return found
+
+
+def print_summary(
+    evidence: Evidence, found: dict[str, Any], left: LeftOut | None, alarms: list[str]
+) -> None:
+    name, folder = evidence.name, evidence.paths.reports
+    for alarm in alarms:
         print(f"WARNING: {alarm}")
     interval = "{low:.4f} to {high:.4f}".format(**found["interval"])
     labelled = (part for part in evidence.prepared.parts if part in found)

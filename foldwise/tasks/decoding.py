@@ -8,65 +8,69 @@ from typing import Any, Self
 import numpy as np
 
 from foldwise.core.dataset import Index
-from foldwise.ensemble.calibration import probabilities
+from foldwise.core.links import SIGMOID
 from foldwise.metrics import spans
 from foldwise.metrics.definition import Array, Floats, Metric, as_array
+from foldwise.tasks.decisions import Decision
+from foldwise.tasks.logits import from_logits
 from foldwise.tasks.sample import Batch, Sample
 from foldwise.tasks.search import best_of, flat_peak, grid_over
 from foldwise.tasks.words import Words
 
 
 @dataclass(frozen=True)
-class Spans:
+class SpanDecoder(Decision):
     """Maximal runs of whole words. Two spans always have a word or a line break between them."""
 
+    stored_as = "Spans"
+
     threshold: float = 0.0  # a logit
-    gap: int = 0  # so many words under the threshold do not end a span
+    gap: int = 0  # a span bridges up to this many words below the threshold
     min_length: int = 0  # characters
     cross_lines: bool = True
-    reach: float = 0.0  # a span that passes the threshold goes on through words this far under it
+    reach: float = 0.0  # a span that passes the threshold extends over words this far below it
 
     def __call__(self, z: Floats, batch: Batch) -> list[Index]:
-        return spans.by_row(self.on_one_line(z, batch.text), len(batch.text.counts))
+        return spans.by_row(self.flattened(z, batch.text), len(batch.text.counts))
 
-    def on_one_line(self, z: Floats, words: Words) -> Index:
+    def flattened(self, z: Floats, words: Words) -> Index:
         on = z[:, 0] > self.threshold - self.reach
         # joins[i]: words i - 1 and i are both on, with nothing between them that ends a span
         joins = np.zeros(len(on) + 1, bool)
         joins[1:-1] = on[1:] & on[:-1]
-        walls = words.first if self.cross_lines else words.line_starts
-        joins[walls] = False
+        boundaries = words.first if self.cross_lines else words.line_starts
+        joins[boundaries] = False
         first, last = np.flatnonzero(on & ~joins[:-1]), np.flatnonzero(on & ~joins[1:])
-        piece = np.searchsorted(walls, first, "right")
+        piece = np.searchsorted(boundaries, first, "right")
         apart = (first[1:] - last[:-1] > self.gap + 1) | (piece[1:] > piece[:-1])
         first, last = spans.joined(first, last, apart).T
         if self.reach:
-            sure = np.flatnonzero(z[:, 0] > self.threshold)
-            kept = np.searchsorted(sure, first) < np.searchsorted(sure, last, "right")
+            seeds = np.flatnonzero(z[:, 0] > self.threshold)
+            kept = np.searchsorted(seeds, first) < np.searchsorted(seeds, last, "right")
             first, last = first[kept], last[kept]
         found = np.stack([words.bounds[0][first], words.bounds[1][last]], 1)
         return found[found[:, 1] - found[:, 0] >= self.min_length]
 
     @classmethod
     def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
-        gold, best = spans.on_one_line(sample.truth), cls()
+        gold, best = spans.flattened(sample.truth), cls()
 
-        def judge(**change: Any) -> float:
+        def objective(**change: Any) -> float:
             return score(replace(best, **change))
 
         @cache
-        def score(trial: Spans) -> float:
+        def score(trial: SpanDecoder) -> float:
             if metric.own:
                 answers = as_array(trial(z, sample))
                 return metric.sign * metric.measure(sample.truth, answers, sample.task)
-            return float(metric.total(spans.overlaps(gold, trial.on_one_line(z, sample.text))))
+            return float(metric.total(spans.overlaps(gold, trial.flattened(z, sample.text))))
 
         def with_best(name: str, *options: Any) -> Any:
-            return replace(best, **{name: best_of(lambda o: judge(**{name: o}), options)})
+            return replace(best, **{name: best_of(lambda o: objective(**{name: o}), options)})
 
         grid = grid_over(z[::8], 21)
         for _ in range(2):
-            threshold = flat_peak(lambda t: judge(threshold=t), grid, best.threshold)
+            threshold = flat_peak(lambda t: objective(threshold=t), grid, best.threshold)
             best = replace(best, threshold=threshold)
             best = with_best("cross_lines", True, False)
             best = with_best("reach", 0.0, 0.3, 0.6, 1.0, 1.5)
@@ -77,20 +81,23 @@ class Spans:
 
 
 LEVELS = (np.arange(12) + 0.5) / 12
-MARKS = ".,;:!?\"'()[]“”‘’«»।،؟。，、；：！？（）「」"
+PUNCTUATION = ".,;:!?\"'()[]“”‘’«»।،؟。，、；：！？（）「」"
 
 
 @dataclass(frozen=True)
-class Substring:
+class SubstringDecoder(Decision):
     """The range of words with the best expected Jaccard overlap.
 
     Words of one answer are in it together, so their probabilities are read as nested ranges:
     the range above a level is the right answer if a uniform draw falls on that level.
     """
 
-    tilt: float = 0.0  # above 0, high levels count for more than their share
+    stored_as = "Substring"
+    slow = True
+
+    tilt: float = 0.0  # exponential tilting: above 0, the higher levels weigh more
     brevity: float = 0.0  # above 0, short ranges are preferred
-    trim: bool = False  # of marks at either end: "Paris." shares no word with "Paris"
+    trim: bool = False  # strip punctuation from both ends: "Paris." shares no word with "Paris"
 
     def __call__(self, z: Floats, batch: Batch) -> list[str]:
         candidates = _Candidates(z, batch.text)
@@ -106,17 +113,17 @@ class Substring:
     @classmethod
     def tune(cls, z: Floats, sample: Sample, metric: Metric) -> Self:
         candidates = _Candidates(z, sample.text)
-        judge = candidates.judge(sample, metric)
-        tilt = flat_peak(lambda t: judge(cls(t)._choose(candidates)), np.linspace(-4, 4, 9))
+        objective = candidates.scorer(sample, metric)
+        tilt = flat_peak(lambda t: objective(cls(t)._choose(candidates)), np.linspace(-4, 4, 9))
         grid = np.linspace(-0.4, 0.4, 9)
-        brevity = flat_peak(lambda t: judge(cls(tilt, t)._choose(candidates)), grid)
-        # Answers to questions seldom keep their marks; a third of Tweet Sentiment's phrases do.
-        marked = np.mean([_trimmed(answer) != answer.strip() for answer in sample.truth])
-        return cls(tilt, brevity, bool(marked < 0.15))
+        brevity = flat_peak(lambda t: objective(cls(tilt, t)._choose(candidates)), grid)
+        # Answers to questions seldom keep punctuation; a third of Tweet Sentiment's phrases do.
+        punctuated = np.mean([_trimmed(answer) != answer.strip() for answer in sample.truth])
+        return cls(tilt, brevity, bool(punctuated < 0.15))
 
 
 def _trimmed(answer: str) -> str:
-    return answer.strip().strip(MARKS).strip() or answer.strip()
+    return answer.strip().strip(PUNCTUATION).strip() or answer.strip()
 
 
 class _Candidates:
@@ -125,7 +132,7 @@ class _Candidates:
     def __init__(self, z: Floats, words: Words) -> None:
         self.words, self.rows = words, np.flatnonzero(words.counts)
         self.starts, counts = words.first[self.rows], words.counts[self.rows]
-        p = probabilities("binary", z[:, 0])
+        p = from_logits(SIGMOID, z[:, 0])
         relative = p / np.repeat(np.maximum.reduceat(p, self.starts), counts)
         # Whole numbers add up exactly, so that a row's answer does not depend on those before it.
         gains = ((4096 * (relative - level)).astype(np.int64) for level in LEVELS)
@@ -157,8 +164,8 @@ class _Candidates:
         cuts = zip(self.words.texts, start.tolist(), end.tolist(), strict=True)
         return [text[a:b] for text, a, b in cuts]
 
-    def judge(self, sample: Sample, metric: Metric) -> Callable[[Index], float]:
-        """The score of a choice of levels. For `jaccard`, by words' places rather than strings."""
+    def scorer(self, sample: Sample, metric: Metric) -> Callable[[Index], float]:
+        """The score of a choice of levels. For `jaccard`, from word positions, not strings."""
         if metric.own:
             return lambda level: (
                 metric.sign

@@ -1,9 +1,9 @@
 """Any number of labels for each row."""
 
 from foldwise.core.links import SIGMOID
-from foldwise.core.task import Task
+from foldwise.tasks.classification import Classification
 
 
-class Multilabel(Task):
+class Multilabel(Classification):
     kind = "multilabel"
     link = SIGMOID

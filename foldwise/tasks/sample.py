@@ -1,4 +1,4 @@
-"""Rows with their runs' scores, as the blend sees them: a unit is a row, or a word."""
+"""Rows with their runs' predictions, as the blend sees them: a unit is a row, or a word."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.task import Task
 from foldwise.metrics.definition import Array, truth_of
+from foldwise.metrics.gains import random_parts
 from foldwise.tasks.words import Words
 
 # A fit reads at least ROWS rows, unless so many classes would make them over WIDE times its budget.
@@ -17,20 +18,20 @@ ROWS, WIDE = 5000, 7
 @dataclass(frozen=True)
 class Batch:
     task: Task
-    scores: dict[str, Predictions]  # by run, (units, width)
-    words: Words | None  # where the task's scores are per character
+    predictions: dict[str, Predictions]  # by run, (units, width)
+    words: Words | None  # where the task's predictions are per character
 
     @staticmethod
-    def of(rows: Dataset, scores: Mapping[str, Predictions]) -> "Batch":
+    def of(rows: Dataset, predictions: Mapping[str, Predictions]) -> "Batch":
         if not rows.task.per_character:
-            return Batch(rows.task, dict(scores), None)
+            return Batch(rows.task, dict(predictions), None)
         words = Words.of(rows)
-        return Batch(rows.task, {run: words.means(s) for run, s in scores.items()}, words)
+        return Batch(rows.task, {run: words.means(p) for run, p in predictions.items()}, words)
 
     @property
     def text(self) -> Words:
         if self.words is None:
-            raise ValueError("this task's scores are per row")
+            raise ValueError("this task's predictions are per row")
         return self.words
 
     def units(self, index: Index) -> Index:
@@ -46,11 +47,11 @@ class Sample(Batch):
     split: Index | None = None  # (rows, 2): each row's fold and group, where they are known
 
     @staticmethod
-    def of(rows: Dataset, scores: Mapping[str, Predictions]) -> "Sample":
-        batch = Batch.of(rows, scores)
+    def of(rows: Dataset, predictions: Mapping[str, Predictions]) -> "Sample":
+        batch = Batch.of(rows, predictions)
         y = rows.hard_targets if batch.words is None else batch.words.means(rows.hard_targets)
         split = rows.frame[["fold", "group"]].to_numpy(np.int64) if "fold" in rows.frame else None
-        return Sample(batch.task, batch.scores, batch.words, y, truth_of(rows), split)
+        return Sample(batch.task, batch.predictions, batch.words, y, truth_of(rows), split)
 
     @property
     def groups(self) -> Index:
@@ -63,7 +64,7 @@ class Sample(Batch):
         """(rows,) at most so many parts, of whole folds. One fold alone is cut by groups."""
         if self.split is not None and np.ptp(self.split[:, 0]):
             return np.unique(self.split[:, 0], return_inverse=True)[1] % most
-        return dealt(self.groups, most)
+        return random_parts(self.groups, most)
 
     def by_unit(self, values: Array) -> Array:
         """A value for each row, repeated for each of its units."""
@@ -71,13 +72,13 @@ class Sample(Batch):
 
     def take(self, index: Index) -> "Sample":
         units = self.units(index)
-        scores = {run: values[units] for run, values in self.scores.items()}
+        predictions = {run: values[units] for run, values in self.predictions.items()}
         words = self.words and self.words.take(index)
         split = None if self.split is None else self.split[index]
-        return Sample(self.task, scores, words, self.y[units], self.truth[index], split)
+        return Sample(self.task, predictions, words, self.y[units], self.truth[index], split)
 
     def draw(self, index: Index, cells: int) -> "Sample":
-        """The rows at `index`, or as many at random as hold about `cells` scores of a run."""
+        """The rows at `index`, or as many at random as hold about `cells` values of a run."""
         cells = units_within(cells, self.task.width) * self.task.width
         held = len(index) * self.y.size / len(self.truth)
         return self.take(index[at_most(len(index), int(len(index) * cells / max(held, 1)) + 1)])
@@ -86,11 +87,6 @@ class Sample(Batch):
 def units_within(cells: int, width: int) -> int:
     """How many units a fit may read, on a budget of so many cells."""
     return max(cells // width, min(ROWS, WIDE * cells // width), 2)
-
-
-def dealt(groups: Index, hands: int) -> Index:
-    """Groups, numbered from 0, dealt at random into at most so many hands."""
-    return np.random.default_rng(0).permutation(groups.max() + 1)[groups] % hands
 
 
 def at_most(count: int, limit: int) -> Index:

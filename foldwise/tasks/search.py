@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from foldwise.ensemble.calibration import rounded
 from foldwise.metrics.definition import Floats
+from foldwise.tasks.logits import rounded
 
 Option = TypeVar("Option")
 
@@ -19,25 +19,25 @@ def grid_over(values: Floats, points: int = 33, reach: float = 6.0) -> Floats:
     return (low + high) / 2 + step * (np.arange(points) - points // 2)
 
 
-def flat_peak(judge: Callable[[float], float], grid: Floats, usual: float = 0.0) -> float:
+def flat_peak(objective: Callable[[float], float], grid: Floats, default: float = 0.0) -> float:
     """The top of the smoothed curve: a spike or a cliff's edge would not carry over to test rows.
 
-    `usual` is kept if it does as well. `grid` has even steps, and more is better for `judge`.
+    `default` is kept if it does as well. `grid` has even steps, and higher is better for `objective`.
     """
-    curve = np.array([judge(value) for value in grid.tolist()])
+    curve = np.array([objective(value) for value in grid.tolist()])
     known = np.isfinite(curve)
     if not known.any():
-        return usual
+        return default
     curve[~known] = curve[known].min()
     steps = np.arange(len(grid))
     fine = np.linspace(0, steps[-1], 8 * steps[-1] + 1)
     kernel = np.exp(-0.5 * (fine[:, None] - steps) ** 2)
     smooth = (kernel * curve).sum(1) / kernel.sum(1)
     tops = np.interp(fine[smooth >= smooth.max() - 1e-4 * np.ptp(smooth)], steps, grid)
-    (best,) = rounded(tops[[np.abs(tops - usual).argmin()]])
-    return usual if judge(usual) >= judge(best) else best
+    (best,) = rounded(tops[[np.abs(tops - default).argmin()]])
+    return default if objective(default) >= objective(best) else best
 
 
-def best_of(judge: Callable[[Option], float], options: Sequence[Option]) -> Option:
+def best_of(objective: Callable[[Option], float], options: Sequence[Option]) -> Option:
     """The best option; of equal ones, the first."""
-    return options[int(np.nan_to_num([judge(o) for o in options], nan=-np.inf).argmax())]
+    return options[int(np.nan_to_num([objective(o) for o in options], nan=-np.inf).argmax())]

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.core.dataset import Dataset
 from foldwise.core.links import SIGMOID, Array
 from foldwise.core.ragged import offsets
-from foldwise.core.task import Task, Unit
+from foldwise.core.task import Keys, Task, Unit
 
 
 class Tagging(Task):
@@ -45,3 +45,15 @@ class Tagging(Task):
         totals = np.append(0, np.cumsum(rows.hard_targets[:, 0], dtype=np.int64))
         marked = np.diff(totals[rows.starts])
         return sparse.csr_array(np.column_stack([marked, rows.sizes - marked, marked == 0]))
+
+    def mistakes(self, y: Array, p: Array, answers: Array | None) -> dict[str, Array]:
+        """Words are judged by their probabilities, since answers are not given word by word."""
+        return super().mistakes(y, p, None)
+
+    def quick_runs(self, runs: dict[str, Keys]) -> dict[str, Keys]:
+        # Tokens are many and their neighbours are much alike, so each one may count for little.
+        trees = {"trees": 40, "learning_rate": 0.1, "min_leaf": 300}
+        return {
+            "linear": {"model": "linear", "strength": 0.05, "steps": 20},
+            "gbm": {"model": "gbm", "inputs": ["linear"], **trees},
+        }

@@ -1,4 +1,4 @@
-"""Scores per character are blended and decoded per word, so that no answer cuts a word."""
+"""Per-character predictions are blended and decoded per word, so no answer cuts a word."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from foldwise.metrics.spans import ROW, joined
 
 @dataclass(frozen=True)
 class Words:
-    """The tokens of `foldwise.text.tokens`; for `jaccard`, as the metric has it, what spaces part.
+    """The tokens of `foldwise.text.tokens`; for `jaccard`, whitespace-separated tokens.
 
     Scripts without spaces keep their tokens, or every answer would be a whole paragraph.
     """
@@ -29,7 +29,7 @@ class Words:
     def of(cls, rows: Dataset) -> "Words":
         from foldwise.text.tokens import UNSPACED, PlacedTokens  # other tasks can spare Polars
 
-        texts, tokens = rows.frame["text"].to_numpy(object), PlacedTokens.of(rows.frame["text"])
+        texts, tokens = rows.text.to_numpy(object), PlacedTokens.of(rows.text)
         start, end = tokens.starts.astype(np.int64), tokens.starts + tokens.widths
         if rows.task.metric == "jaccard":
             alone = tokens.matching(f"^[{UNSPACED}]$")[tokens.ids]
@@ -58,7 +58,7 @@ class Words:
 
     @cached_property
     def bounds(self) -> tuple[Index, Index]:
-        """Starts and ends on the one line of `spans.py`."""
+        """Starts and ends in the flat coordinates of `foldwise.metrics.spans`."""
         return self.start + self.row * ROW, self.end + self.row * ROW
 
     @cached_property
@@ -66,9 +66,9 @@ class Words:
         sizes = np.fromiter(map(len, self.texts), np.int64, len(self.texts))
         return (np.stack([self.start, self.end], 1) + offsets(sizes)[self.row, None]).ravel()
 
-    def means(self, scores: Predictions) -> Predictions:
+    def means(self, predictions: Predictions) -> Predictions:
         """(characters, 1) to (words, 1)."""
-        sums = np.add.reduceat(np.append(scores[:, 0], np.float32(0)), self._edges)[::2]
+        sums = np.add.reduceat(np.append(predictions[:, 0], np.float32(0)), self._edges)[::2]
         return (sums / (self.end - self.start)).astype(np.float32)[:, None]
 
     def units(self, index: Index) -> Index:
