@@ -1,6 +1,7 @@
 """Made-up competitions with finished runs, for tests of the blend and the report."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset
 from foldwise.core.files import write_arrays, write_json
 from foldwise.core.paths import Paths
+from foldwise.core.template import own_or_template
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import saved_summary
 from foldwise.jobs.results import RunResult
@@ -102,3 +104,15 @@ def lay_out(
 def blended(*args, **settings):
     run_stage("blend", lay_out(*args, **settings), "toy")
     return saved_summary(PATHS.blend)
+
+
+def write_metric(name, kind, wants, expression, higher_is_better=True):
+    """Add a metric to the workspace's own, as a user would."""
+    file = Path("pipeline/scoring/custom.py")
+    source = own_or_template(file.as_posix()).read_text()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(
+        f"{source}\nfrom scipy import stats\nfrom sklearn import metrics\n\n"
+        f"@metric(tasks=[{kind!r}], wants={wants!r}, higher_is_better={higher_is_better})\n"
+        f"def {name}(truth, answers):\n    return {expression}\n"
+    )

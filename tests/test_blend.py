@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import cohen_kappa_score, fbeta_score
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import write_arrays, write_json
 from foldwise.ensemble.blend import Blend, saved_answers, saved_summary
 from foldwise.jobs.results import RunResult
+from foldwise.metrics import metric
 from foldwise.metrics.builtin import METRICS, metric_named
-from foldwise.metrics.definition import metric
 from foldwise.metrics.interval import interval
 from foldwise.stages import run_stage
 from foldwise.tasks.search import flat_peak
-from pipeline.scoring import custom
 from tests.conftest import ROOT
-from tests.scored import PATHS, blended, lay_out, make_predictions, make_rows
+from tests.scored import PATHS, blended, lay_out, make_predictions, make_rows, write_metric
 
 EVERY = [(kind, name) for name, each in METRICS.items() for kind in each.tasks]
 KINDS = [
@@ -147,7 +145,9 @@ def test_a_hold_out_is_scored_on_its_own_rows():
     assert summary["cv"] == pytest.approx(plain, abs=0.02)
 
 
-@pytest.mark.parametrize(("value", "words"), [(np.nan, "NaN scores"), (0.2, "the same score")])
+@pytest.mark.parametrize(
+    ("value", "words"), [(np.nan, "NaN predictions"), (0.2, "the same prediction")]
+)
 def test_a_diverged_fold_takes_its_run_out_loudly(value, words, capsys):
     rows = make_rows("binary", "f1", 600)
     scores = {"weak": make_predictions(rows, 1, 1), "broken": make_predictions(rows, 5, 2)}
@@ -169,7 +169,7 @@ def test_a_collapsed_tagger_is_seen_in_a_product():
     params.runs["tagger"] = replace(params.runs["tagger"], gate=("gate",), gate_rule="product")
     run_stage("blend", params, "toy")
     (warning,) = saved_summary(PATHS.blend)["warnings"]
-    assert "'tagger' gave the same score" in warning
+    assert "'tagger' gave the same prediction" in warning
 
 
 def test_under_fnc_the_likeliest_stance_is_answered():
@@ -192,8 +192,8 @@ def test_a_collapse_is_seen_behind_a_gate_and_among_seeds():
     flat = {"train": np.full((400, 4), 0.25, np.float32)}
     write_arrays(result.job_folder(job) / "scores-s.safetensors", flat)
     run_stage("blend", params, "toy")
-    first, second = saved_summary(PATHS.blend)["warnings"]
-    assert "'behind' gave the same score" in first and "fold 1, seed 7" in second
+    first, second = sorted(saved_summary(PATHS.blend)["warnings"])
+    assert "'behind' gave the same prediction" in first and "fold 1, seed 7" in second
     assert Blend.load(PATHS.blend).members == ["gate"]
 
 
@@ -210,55 +210,43 @@ def test_members_come_from_params():
     assert Blend.load(PATHS.blend).members == ["loud"]
 
 
-def f4(truth, answers):
-    return fbeta_score(truth, answers, beta=4, zero_division=0)
-
-
-def kappa(truth, answers):
-    return cohen_kappa_score(truth, answers, weights="quadratic")
-
-
-def shortfall(truth, answers):
-    return np.maximum(9 * (truth - answers), answers - truth).mean()
-
-
-def spans_found(truth, answers):
-    return np.mean([len(t) == len(a) for t, a in zip(truth, answers, strict=True)])
-
-
-def brevity(truth, answers):
-    return -np.mean([len(answer) for answer in answers])
+OWN = {
+    "f4": "metrics.fbeta_score(truth, answers, beta=4, zero_division=0)",
+    "kappa": "metrics.cohen_kappa_score(truth, answers, weights='quadratic')",
+    "shortfall": "np.maximum(9 * (truth - answers), answers - truth).mean()",
+    "counts": "np.mean([len(t) == len(a) for t, a in zip(truth, answers, strict=True)])",
+    "brevity": "-np.mean([len(answer) for answer in answers])",
+}
 
 
 @pytest.mark.parametrize(
-    ("kind", "usual", "function", "wants"),
+    ("kind", "usual", "name", "wants"),
     [
-        ("binary", "f1", f4, "label"),
-        ("regression", "rmse", kappa, "label"),
-        ("regression", "rmse", shortfall, "score"),
-        ("spans", "span-f1", spans_found, "label"),
-        ("substring", "jaccard", brevity, "label"),
+        ("binary", "f1", "f4", "label"),
+        ("regression", "rmse", "kappa", "label"),
+        ("regression", "rmse", "shortfall", "score"),
+        ("spans", "span-f1", "counts", "label"),
+        ("substring", "jaccard", "brevity", "label"),
     ],
 )
-def test_the_decision_is_tuned_to_a_users_own_metric(kind, usual, function, wants, monkeypatch):
-    own = metric(tasks=[kind], wants=wants, higher_is_better=function is not shortfall)(function)
-    monkeypatch.setattr(custom, function.__name__, own, raising=False)
+def test_the_decision_is_tuned_to_a_users_own_metric(kind, usual, name, wants):
+    write_metric(name, kind, wants, OWN[name], higher_is_better=name != "shortfall")
+    own = metric_named(name)
     rows = make_rows(kind, usual, 600 if kind == "regression" else 200)
     scores = {"a": make_predictions(rows, 0.6, 1)}
     blended(rows, scores)
     untuned = saved_answers(PATHS.blend, "train")
-    untuned = own.score(rows, untuned.round() if function is kappa else untuned)
+    untuned = own.score(rows, untuned.round() if name == "kappa" else untuned)
     tuned = blended(replace(rows, task=replace(rows.task, metric=own.name)), scores)["cv"]
     assert own.sign * (tuned - untuned) > 0.02
 
 
 def test_a_broken_metric_is_named():
-    assert metric_named("mae").own
     broken = metric(tasks=["binary"], wants="label")(lambda truth, answers: 1 / 0)
     with pytest.raises(FoldwiseError, match=r"custom\.py, <lambda>: ZeroDivisionError"):
         broken.score(make_rows("binary", "f1", 3), np.zeros(3))
     with pytest.raises(FoldwiseError, match="did you mean 'label'"):
-        metric(tasks=["binary"], wants="labels")(f4)
+        metric(tasks=["binary"], wants="labels")(max)
 
 
 def test_a_threshold_comes_from_the_plateau_and_not_from_a_spike():

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import spearmanr
 
 from foldwise.config.blend import Blending
 from foldwise.ensemble import calibration
@@ -16,25 +15,18 @@ from foldwise.ensemble.calibration import Loss
 from foldwise.ensemble.mix import Mixer
 from foldwise.ensemble.ranking import is_ranking
 from foldwise.metrics.builtin import METRICS, metric_named
-from foldwise.metrics.definition import metric
 from foldwise.metrics.gains import beyond_noise
 from foldwise.tasks import task_named
 from foldwise.tasks.decisions import Labels
 from foldwise.tasks.logits import from_logits
 from foldwise.tasks.sample import Sample
-from pipeline.scoring import custom
-from tests.scored import PATHS, blended, make_predictions, make_rows
+from tests.scored import PATHS, blended, make_predictions, make_rows, write_metric
 
 
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-    @metric(tasks=["regression"], wants="score")
-    def spearman(truth, answers):
-        return spearmanr(truth, answers).statistic
-
-    monkeypatch.setattr(custom, "spearman", spearman, raising=False)
+    write_metric("spearman", "regression", "score", "stats.spearmanr(truth, answers).statistic")
 
 
 def three_prompts(name, slopes=(0.3, 1.0, 1.1), levels=(0.5, 0.0, -0.1)):

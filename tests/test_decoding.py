@@ -17,7 +17,9 @@ PIECES = [*"  \n\t.,!“中文😀\ufeff\u00a0", "\r\n", "cat", "e\u0301te\u0301
 
 def batch_of(texts, kind="spans"):
     task = task_named(kind)("span-f1" if kind == "spans" else "jaccard")
-    return Batch.of(Dataset(task, pd.DataFrame({"text": pd.Series(texts, dtype=str)})), {})
+    return Batch.of(
+        Dataset(task, pd.DataFrame({task.text_columns[0]: pd.Series(texts, dtype=str)})), {}
+    )
 
 
 def random_case(seed, kind):

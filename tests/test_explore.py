@@ -13,7 +13,9 @@ def test_each_task_can_be_explored(kind, monkeypatch):
     monkeypatch.setattr(pyplot, "show", pyplot.close)
     train = make_rows(kind, "", 90)
     if not train.task.per_character:
-        train.frame.loc[train.y[:, 0] > (3 if kind == "regression" else 0), "text"] += " telltale"
+        train.frame.loc[
+            train.y[:, 0] > (3 if kind == "regression" else 0), train.text_columns[0]
+        ] += " telltale"
     parts = {"train": train, "test": make_rows(kind, "", 30, seed=1).unlabelled()}
     explore.lengths(parts)
     assert len(explore.sample(parts)) == 10

@@ -22,6 +22,7 @@ from foldwise.report.slices import slices
 from foldwise.stages import run_stage
 from tests.scored import PATHS, lay_out, make_predictions, make_rows
 
+(TEXT,) = make_rows("binary", "f1", 1).text_columns
 MARKUP = "</td><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 NOTES = {
     "history": [{"step": step, "loss": 1 / (step + 1)} for step in range(500)],
@@ -71,7 +72,7 @@ def reported(rows, **more):
         ("binary", "f1", ["Score against threshold", "Confusion matrix", "ROC"]),
         ("multiclass", "fnc", ["Score against offset", "Classes, weakest first", "macro-f1"]),
         ("multilabel", "auc", ["Precision and recall", "Classes, weakest first"]),
-        ("regression", "mae", ["Target against prediction", "Predicted too high"]),
+        ("regression", "rmse", ["Target against prediction", "Predicted too high"]),
         ("spans", "span-f1", ["Score against threshold", "Predicted against gold"]),
         ("substring", "jaccard", ["Predicted against gold", "Calibration"]),
     ],
@@ -80,7 +81,12 @@ def test_each_task_gets_the_parts_that_it_calls_for(kind, metric, expected, coun
     page = reported(make_rows(kind, metric, count), notes=NOTES)
     figures = json.loads((PATHS.reports / "metrics.json").read_text())
     assert figures["metric"] == metric and set(figures["runs"]) == {"one", "two"}
-    always = [f"{figures['cv']:.4f}", "submissions/toy.csv", "share of gain", "Where one looks"]
+    always = [
+        f"{figures['cv']:.4f}",
+        "submissions/toy.csv",
+        "share of gain",
+        "Attention weights of one",
+    ]
     for words in always + (expected if count > 6 else []):
         assert words in page.text
     assert not re.search(r"\b(nan|inf|None)\b|https?:|url\(", page.html)
@@ -165,13 +171,13 @@ def test_alarms_come_before_all_else():
 
 def test_data_checks_count_repeats_and_see_a_shift():
     train, test = make_rows("binary", "f1", 600), make_rows("binary", "f1", 400, seed=1)
-    train.frame.loc[[1, 2], "text"] = test.frame.loc[0, "text"] = train.frame["text"][0]
-    train.frame.loc[4, "text"] = train.frame["text"][3]
+    train.frame.loc[[1, 2], TEXT] = test.frame.loc[0, TEXT] = train.text[0]
+    train.frame.loc[4, TEXT] = train.text[3]
     train.y[:5, 0] = [0, 1, 1, 1, 1]
     found = checks(train, test)
     assert (found.repeated, found.conflicts, found.overlap) == (3, 1, 1)
     assert found.adversarial == pytest.approx(0.5, abs=0.08)
-    test.frame["text"] += " breaking"
+    test.frame[TEXT] += " breaking"
     found = checks(train, test)
     assert found.adversarial > 0.7 and found.test_words[0] == "breaking"
 
@@ -180,7 +186,7 @@ def test_the_page_stays_small_with_long_texts_and_many_long_classes():
     rows = make_rows("multiclass", "macro-f1", 300)
     task = replace(rows.task, labels=tuple(f"{n}" + "<" * 5000 for n in range(150)))
     frame = rows.frame.assign(
-        **{c: rows.frame[c] + "<" * 20_000 for c in ("id", "text", "side:source")}
+        **{c: rows.frame[c] + "<" * 20_000 for c in ("id", TEXT, "side:source")}
     )
     page = reported(Dataset(task, frame, np.eye(150, dtype=np.float32)[np.arange(300) // 2]))
     assert len(page.html) < 300_000
@@ -193,7 +199,7 @@ def test_a_span_is_shown_where_it_lies():
     scores[rows.starts[7] : rows.starts[8]] = 0.002
     case = mistakes.Mistakes(Evidence(blended(rows, scores={"one": scores}), "toy")).doubtful(1)[0]
     assert [piece for piece in case.pieces if piece[1]] == [
-        (rows.frame["text"][7][start:end], "missed focus")
+        (rows.text[7][start:end], "missed focus")
     ]
 
 
@@ -209,7 +215,7 @@ def test_no_cell_of_a_sheet_becomes_a_formula(tmp_path):
 
 def marked_up(kind, metric):
     rows = make_rows(kind, metric, 90)
-    frame = rows.frame.assign(id=MARKUP + rows.frame["id"], text=rows.frame["text"] + MARKUP)
+    frame = rows.frame.assign(id=MARKUP + rows.frame["id"], **{TEXT: rows.text + MARKUP})
     frame["side:<u>"] = np.where(np.arange(90) % 2, MARKUP, "<u>")
     task = replace(rows.task, labels=tuple(f"<u>{label}" for label in rows.task.labels))
     y = (

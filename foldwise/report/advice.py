@@ -46,8 +46,8 @@ def alarms(e: Evidence, checks: Checks) -> Iterator[str]:
     for name, why in checks.sides.items():
         if why:
             yield (
-                f"The side column {_short(name)} differs in the test rows, so CV may be optimistic: "
-                f"{why.replace('`', chr(39))}. Take it out of `data.side`."
+                f"The side column {_short(name)} differs in the test rows, so CV may be "
+                f"optimistic: {why.replace('`', chr(39))}. Take it out of `data.side`."
             )
     if checks.overlap > 0.05 * len(e.test):
         yield (

@@ -107,7 +107,7 @@ class Mistakes:
         return {name: rows.frame[name].array for name in names}
 
     def _case(self, at: slice, predictions: Mapping[str, Array], against: Array) -> Case:
-        """The output shown is the one where the first of `predictions` is furthest from `against`."""
+        """It shows the output where the first of `predictions` is furthest from `against`."""
         words, cells = self.e.sample.words, self._cells
         first_text, *other_texts = self.task.text_columns
         means = {who: p[at].mean(0) for who, p in predictions.items()}

@@ -13,7 +13,7 @@ from foldwise.core.links import SIGMOID
 from foldwise.core.progress import duration
 from foldwise.core.sheets import write_sheet
 from foldwise.core.workspace import located
-from foldwise.report import advice, curves, highlights, mistakes, runs
+from foldwise.report import advice, cleaning, curves, highlights, mistakes, runs
 from foldwise.report.charts import Axis
 from foldwise.report.evidence import Evidence
 from foldwise.report.left_out import LeftOut
@@ -60,6 +60,7 @@ def write_report(e: Evidence, figures: dict[str, Any], left: LeftOut | None) -> 
         saved=len(doubtful),
         passages=highlights.passages(e),
         attention=highlights.attention(e),
+        cleaning=cleaning.section(e.paths),
         checks=found,
         shifted=(found.adversarial or 0) > advice.SHIFTED,
     )

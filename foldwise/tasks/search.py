@@ -22,7 +22,7 @@ def grid_over(values: Floats, points: int = 33, reach: float = 6.0) -> Floats:
 def flat_peak(objective: Callable[[float], float], grid: Floats, default: float = 0.0) -> float:
     """The top of the smoothed curve: a spike or a cliff's edge would not carry over to test rows.
 
-    `default` is kept if it does as well. `grid` has even steps, and higher is better for `objective`.
+    `default` is kept if it does as well. `grid` has even steps, and `objective` is maximised.
     """
     curve = np.array([objective(value) for value in grid.tolist()])
     known = np.isfinite(curve)
