@@ -10,6 +10,7 @@ from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.ragged import offsets, ranges
 from foldwise.metrics.definition import Array
 from foldwise.metrics.spans import ROW, joined
+from foldwise.text.alignment import token_means
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,11 @@ class Words:
     @cached_property
     def _edges(self) -> Index:
         sizes = np.fromiter(map(len, self.texts), np.int64, len(self.texts))
-        return (np.stack([self.start, self.end], 1) + offsets(sizes)[self.row, None]).ravel()
+        return np.stack([self.start, self.end], 1) + offsets(sizes)[self.row, None]
 
     def means(self, predictions: Predictions) -> Predictions:
         """(characters, 1) to (words, 1)."""
-        sums = np.add.reduceat(np.append(predictions[:, 0], np.float32(0)), self._edges)[::2]
-        return (sums / (self.end - self.start)).astype(np.float32)[:, None]
+        return token_means(predictions, *self._edges.T)
 
     def units(self, index: Index) -> Index:
         return ranges(self.first[index], self.counts[index])
