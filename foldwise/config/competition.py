@@ -28,6 +28,11 @@ class Data:
     target: tuple[str, ...] = key((), "The training columns that hold the right answers.")
     labels: tuple[str, ...] = key((), "The classes; for a binary task, the positive one last.")
     unlabelled: tuple[str, ...] = key((), "Target values that mark a row as having no label.")
+    format: str | None = key(
+        None,
+        "Your own spelling of answers, defined in `pipeline/formats/NAME.py`.",
+        pattern=r"^[A-Za-z][\w-]*$",
+    )
     label_list: str | None = key(
         None,
         "How one cell lists several labels, shown with two: `a b`, `a,b`, `['a', 'b']`; "
@@ -42,7 +47,7 @@ class Data:
     offsets: Offsets | None = key(None, "How a table spells character offsets.")
     header: tuple[str, ...] = key((), "The submission's columns, in order.")
     header_row: bool = key(True, "Whether the submission starts with its header.")
-    answers: tuple[str, ...] = key((), "Those that hold answers, in the order of `labels`.")
+    answers: tuple[str, ...] = key((), "The submission's answer columns, in the order of `labels`.")
     submit: Literal["label", "probability"] | None = key(
         None,
         "What the answer cells hold; unset, what the metric scores. `label` rounds a regression.",
@@ -60,6 +65,8 @@ class Data:
     def __post_init__(self) -> None:
         if not self.test and self.layout != "table":
             raise ValueError(f"the {self.layout} layout needs a `test` set")
+        if self.format and self.layout != "table":
+            raise ValueError(f"the {self.layout} layout has its own format: delete `format`")
         if not all("=" in entry for entry in self.encodings):
             raise ValueError("write each of `encodings` as FILE=ENCODING")
 
@@ -73,7 +80,7 @@ class Validation:
         None, "A column with too few values for folds. The report leaves each value out in turn."
     )
     column: str | None = key(None, "A training column with your own folds; -1 only trains.")
-    holdout: float | None = key(None, "Score on this share of the groups alone.", gt=0, lt=1)
+    holdout: float | None = key(None, "Score only on this fraction of the groups.", gt=0, lt=1)
     only_fold: int | None = key(None, "Train and score this one fold.", ge=0)
     subsample: int | None = key(None, "Keep only this many training rows, for debugging.", ge=2)
     seed: int = key(0, "Seed of the split.", ge=0)
