@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from foldwise.core.ragged import offsets, ranges, reduce_segments
+from foldwise.text.alignment import character_values, token_means
 from foldwise.text.arrays import Floats, Ints, Keys, count_matrix, distinct, members, mix, positions
 from foldwise.text.sentences import sentence_bounds
 
@@ -141,10 +142,6 @@ class PlacedTokens(Tokens):
         return offsets(self.texts.str.len().to_numpy(np.int64))
 
     @cached_property
-    def _characters(self) -> Ints:
-        return ranges(self.starts, self.widths)
-
-    @cached_property
     def sentence_sizes(self) -> Ints:
         """(sentences,) tokens in each sentence that has any."""
         cuts = [
@@ -161,18 +158,11 @@ class PlacedTokens(Tokens):
 
     def from_characters(self, values: Floats) -> Floats:
         """(characters, columns) to (tokens, columns), by the mean."""
-        sums = reduce_segments(np.add, values[self._characters], self.widths)
-        return sums / self.widths[:, None].astype(np.float32)
+        return token_means(values, self.starts, self.starts + self.widths)
 
     def to_characters(self, values: Floats) -> Floats:
-        """The reverse. A space gets the lower of its neighbours, so it joins but never extends."""
-        spread = np.zeros((self.text_edges[-1], values.shape[1]), np.float32)
-        spread[self._characters] = np.repeat(values, self.widths, axis=0)
-        ends = self.starts + self.widths
-        gaps = np.maximum(self.neighbour(self.starts, 1) - ends, 0)
-        lower = np.minimum(values, self.neighbour(values, 1))
-        spread[ranges(ends, gaps)] = np.repeat(lower, gaps, axis=0)
-        return spread
+        """(tokens, columns) to (characters, columns)."""
+        return character_values(values, self.starts, self.starts + self.widths, self.text_edges)
 
 
 class _Split:
