@@ -203,14 +203,14 @@ def test_gate_rules(rule, passed):
     rows = Dataset(task_named("spans")("span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
     chances = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
     run = replace(RUN, gate_rule=rule)
-    scores = gates.score_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
+    scores = gates.predict_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
     assert scores[:, 0].tolist() == pytest.approx(passed)
 
 
 def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():
     rows, run = moods(2, "multiclass"), replace(RUN, gate_label="b")
     gate = np.float32([[[0.1, 0.2, 0.7], [0.1, 0.8, 0.1]]])
-    scores = gates.score_behind(run, rows, gate, lambda rows: np.float32([[0.75, 0.25]]))
+    scores = gates.predict_behind(run, rows, gate, lambda rows: np.float32([[0.75, 0.25]]))
     np.testing.assert_allclose(scores, [[0.6, 0.2, 0.2], [0.1, 0.8, 0.1]], rtol=1e-6)
     behind = gates.rows_behind(run, moods(20, "multiclass"))
     assert behind.task.labels == ("a", "c") and behind.y[:, 0].all()

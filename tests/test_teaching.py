@@ -12,7 +12,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.predictor import Predictor
 from foldwise.jobs.plan import plan
-from foldwise.jobs.teaching import taught
+from foldwise.jobs.teaching import add_pseudo_labels
 from foldwise.presets import budget, neural
 from tests.tiny import SAMPLES, tiny_encoder
 from tests.workspaces import add, editing_params, foldwise, repro, result, tiny_run
@@ -30,7 +30,7 @@ def lesson(run, fold=0):
     prepared = Prepared(job.paths.prepared)
     rows = prepared.rows("train")
     own = rows.take(rows.trained_in(fold))
-    return own, taught(job, own, prepared.rows("test"))
+    return own, add_pseudo_labels(job, own, prepared.rows("test"))
 
 
 def test_test_rows_get_the_scores_of_the_folds_own_teacher():

@@ -66,6 +66,7 @@ def tiny_run(encoder, **keys):
 def repro(name, stages=("blend", "submit")):
     """The stages of `dvc repro`, with neural jobs done here rather than in their notebook."""
     foldwise("stage", "prepare", name)
+    foldwise("stage", "preprocess", name)
     foldwise("stage", "features", name)
     for run in params.load().runs_of(name):
         workers.train(plan.plan(params.load(), run))

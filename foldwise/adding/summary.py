@@ -79,8 +79,6 @@ def summary(
         *(("note", note) for note in notes),
     ]
     if cut := int((frame[frame["fold"] >= 0].groupby("group")["fold"].nunique() > 1).sum()):
-        lines.append(
-            ("note", f"your folds split {cut:,} groups, so the CV score may be too high")
-        )
+        lines.append(("note", f"your folds split {cut:,} groups, so the CV score may be too high"))
     told = [f"  {title:<11}{text}" for title, text in lines if text]
     return "\n".join([f"Added {name} to params.yaml:", *told])

@@ -2,11 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from foldwise import params
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import remove
 from foldwise.core.paths import WORK, Paths
+from foldwise.core.workspace import located
 from foldwise.ensemble.blend import Blend
 from foldwise.jobs.plan import plan
 from foldwise.jobs.results import RunResult, predictions_name
@@ -24,7 +27,7 @@ def run(args: Namespace) -> None:
         if not args.dry_run:
             remove(path)
     print(f"{'Would delete' if args.dry_run else 'Deleted'} {size / 1e6:.1f} MB.")
-    for data in (Path("data", folder.name) for folder in removed):
+    for data in (located("data") / folder.name for folder in removed):
         if data.exists():
             print(f"{data} is kept, as it cannot be made again. Delete it with {data}.dvc.")
     if unused:
@@ -34,7 +37,7 @@ def run(args: Namespace) -> None:
 def _removed_competitions(settings: params.Params) -> list[Path]:
     """Their folders in work/. One that no stage made is the user's, and stays."""
     known = {name.lower() for name in settings.competitions}  # a disk may ignore case
-    found = (Paths(folder.name) for folder in sorted(WORK.glob("[!.]*")))
+    found = (Paths(folder.name) for folder in sorted(located(WORK).glob("[!.]*")))
     return [
         paths.work
         for paths in found
@@ -59,7 +62,8 @@ def _unused(settings: params.Params, name: str) -> Iterator[Path]:
             kept |= {(job["hash"], job["scoring"]) for job in result.jobs}
     for run, entry in runs.items():
         if paths.features.is_dir() and finished.issuperset(entry.parents):
-            kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
+            with suppress(FoldwiseError):  # an earlier stage has yet to make what it reads
+                kept |= {(job.hash, job.scoring) for job in plan(settings, run)}
     for folder in sorted(paths.jobs.glob("*")):
         used = {folder / predictions_name(scoring) for job, scoring in kept if job == folder.name}
         yield from sorted(set(folder.glob(predictions_name("*"))) - used) if used else [folder]

@@ -6,16 +6,20 @@ from pathlib import Path
 
 from foldwise.config.competition import Competition
 from foldwise.config.run import Run
+from foldwise.core.workspace import located
 
 
 def data_files(competition: Competition) -> list[Path]:
     data = competition.data
     names = [data.train, data.train_labels, data.test, data.sample, data.dev, *data.extra]
-    return [Path(competition.source, name) for name in names if name]
+    return [located(competition.source) / name for name in names if name]
 
 
 def named_files(run: Run) -> Iterator[tuple[Path, bool]]:
-    """Values of keys that may name a file, and whether each may also name a model on the hub."""
+    """Values of keys that may name a file, and whether each may also name a model on the hub.
+
+    Paths are as written, so pass them through `located` to open them.
+    """
     for settings in (run, run.settings):
         for field in fields(settings):
             value = getattr(settings, field.name)

@@ -3,7 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +12,11 @@ from foldwise.core.files import digest, digest_file
 
 
 def module_files(modules: Iterable[str], root: Path) -> list[Path]:
-    """The files under `root` that importing these modules runs: `a.b` runs `a` too."""
-    parts = [module.split(".") for module in modules]
+    """The files under `root` that importing these modules runs: `a.b` runs `a` too.
+
+    The library is never among them, although a checkout has it under `root`.
+    """
+    parts = [module.split(".") for module in modules if module.partition(".")[0] != "foldwise"]
     stems = {"/".join(names[: end + 1]) for names in parts for end in range(len(names))}
     # As strings: a workspace's code has thousands of candidates, and a Path is slow to make.
     files = (f"{root}/{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py"))
@@ -43,14 +46,12 @@ def imported_by(source: bytes, package: tuple[str, ...] = ()) -> Iterator[str]:
             yield from (f"{module}.{alias.name}".lstrip(".") for alias in node.names)
 
 
-def reachable(
-    files: Iterable[Path], root: Path, skip: Callable[[str], bool] = lambda module: False
-) -> list[Path]:
+def reachable(files: Iterable[Path], root: Path) -> list[Path]:
     """These files, and the modules under `root` that they import, directly or through others."""
     found: set[Path] = set()
     waiting = list(files)
     while waiting:
-        if (file := waiting.pop()) not in found and not skip(module_name(file, root)):
+        if (file := waiting.pop()) not in found:
             found.add(file)
             waiting += _imported_files(file, root)
     return sorted(found)
@@ -89,4 +90,4 @@ def sources(file: Path, root: Path) -> list[Path]:
 
 
 def digest_sources(file: Path, root: Path) -> str:
-    return digest([digest_file(source) for source in sources(file, root)])
+    return digest(sorted(map(digest_file, sources(file, root) if file.is_file() else [])))

@@ -8,20 +8,21 @@ from typing import TypeVar
 
 import pyarrow
 
-from foldwise.data.prepared import Prepared
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
 BYTES = 150_000_000
 
 
-def count_for(prepared: Path) -> int:
-    """More threads than cores, so that the last folds do not leave a core idle."""
+def count_for(prepared: Path, width: int) -> int:
+    """Threads for the prepared rows of a task with `width` outputs.
+
+    There are more threads than cores, so that the last folds do not leave a core idle.
+    """
     size = sum(file.stat().st_size for file in prepared.glob("train.*"))
     # That ratio holds for three classes. Weights grow with more, until they become sparse.
     texts = (prepared / "train.parquet").stat().st_size
-    size += texts * (max(3, min(Prepared(prepared).task.width, 32)) - 3) // 3
+    size += texts * (max(3, min(width, 32)) - 3) // 3
     return max(1, min(2 * pyarrow.cpu_count() - 1, BYTES // size))
 
 
@@ -31,8 +32,8 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) ->
         return list(map(work, items))
     from threadpoolctl import threadpool_limits  # a bare GPU machine lacks it, and never gets here
 
-    share = max(1, pyarrow.cpu_count() // threads)  # OpenMP's limit holds for one thread
-    limit = partial(threadpool_limits, share, "openmp")
+    cores = max(1, pyarrow.cpu_count() // threads)  # OpenMP's limit holds for one thread
+    limit = partial(threadpool_limits, cores, "openmp")
     with ThreadPoolExecutor(threads, initializer=limit) as pool:
         try:
             return list(pool.map(work, items))

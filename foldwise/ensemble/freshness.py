@@ -12,6 +12,7 @@ from foldwise.core import checksums
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, digest_file
 from foldwise.core.paths import Paths
+from foldwise.core.workspace import located
 from foldwise.data.layouts import layout_of
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble import replay
@@ -23,10 +24,13 @@ from foldwise.metrics.builtin import metric_named
 from foldwise.params import Params
 
 
-def require_models(params: Params, name: str) -> Predictor:
-    """The saved models, if they can be trusted with new rows."""
+def require_models(params: Params, name: str, keep_loaded: bool = False) -> Predictor:
+    """The saved models, if they can be trusted with new rows.
+
+    `keep_loaded` is for a caller that will predict more than once.
+    """
     competition, paths = params.competition(name), Paths(name)
-    predictor = Predictor(name, params.runs_of(name))
+    predictor = Predictor(name, params.runs_of(name), memory=None if keep_loaded else 0)
     _require_same_task(competition, paths)
     features = recorded(paths.features).get("features", {})
     for run, settings in predictor.runs.items():
@@ -50,7 +54,7 @@ def require_models(params: Params, name: str) -> Predictor:
 def require_submission(params: Params, name: str) -> None:
     """Refuse a submission file other than the one that the saved CV score belongs to."""
     competition, paths = params.competition(name), Paths(name)
-    submission = Path(competition.submission)
+    submission = located(competition.submission)
     if not competition.data.test:
         raise FoldwiseError(f"{name} has no test rows to submit: name their file under `data.test`")
     if not (submission.is_file() and paths.blend.is_dir()):
@@ -88,5 +92,5 @@ def _require_same_task(competition: Competition, paths: Paths) -> None:
 
 def _require_same_sources(folder: Path) -> None:
     for source, known in recorded(folder).get("sources", {}).items():
-        if not Path(source).exists() or digest_file(Path(source)) != known:
+        if not located(source).exists() or digest_file(located(source)) != known:
             raise FoldwiseError(f"{source} changed since {folder} was made: run `dvc repro`")

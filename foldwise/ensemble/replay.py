@@ -23,7 +23,7 @@ from foldwise.models import model_named
 
 ROWS = 32  # replayed through each run's models
 FEATURE_ROWS = 256
-# As a share of the largest prediction. A network's half precision differs between devices.
+# As a fraction of the largest prediction. A network's half precision differs between devices.
 TOLERANCE, NEURAL_TOLERANCE = 1e-4, 0.02
 
 
@@ -92,13 +92,13 @@ def _changed_custom_features(featurizer: Featurizer, paths: Paths) -> list[str]:
     """On every training row, since an edit may touch only a few of them."""
     train = _with_stored_features(Prepared(paths.prepared).rows("train"), paths, "train")
     stored = train.feature_matrix
-    described = stored.counts > 0  # where features are per token, a row may have none
-    firsts = offsets(stored.counts)[:-1][described]
+    has_features = stored.counts > 0  # where features are per token, a row may have none
+    firsts = offsets(stored.counts)[:-1][has_features]
     return [
         name
         for name, values in featurizer.custom(train.frame).items()
         if name in stored.names
-        and not _same(values[described], stored.values[firsts, stored.names.index(name)])
+        and not _same(values[has_features], stored.values[firsts, stored.names.index(name)])
     ]
 
 

@@ -1,4 +1,4 @@
-"""Doing one job. Each step lands whole or not at all, so a killed job goes on where it was."""
+"""Doing one job. Each step is stored atomically, so a killed job resumes where it stopped."""
 
 import time
 from dataclasses import replace
@@ -11,9 +11,9 @@ from foldwise.data.prepared import Prepared
 from foldwise.jobs.fold_model import FoldModel
 from foldwise.jobs.job import Job
 from foldwise.jobs.results import OWN
-from foldwise.jobs.teaching import taught
+from foldwise.jobs.teaching import add_pseudo_labels
 
-CHUNK = 200_000  # rows scored at a time
+CHUNK = 200_000  # rows predicted at a time
 CHUNK_CELLS = 20_000_000  # rows times classes, which makes chunks smaller if classes are many
 
 
@@ -26,9 +26,9 @@ def execute(job: Job) -> None:
     remove(job.scratch)
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
-    scores = {part: _score(job, model, prepared, part) for part in job.parts(prepared)}
+    predictions = {part: _predict(job, model, prepared, part) for part in job.parts(prepared)}
     write_arrays(
-        job.predictions_file, {**scores, "seconds": np.array([time.monotonic() - started])}
+        job.predictions_file, {**predictions, "seconds": np.array([time.monotonic() - started])}
     )
     if not job.run.keep_models:
         remove(job.model_folder)
@@ -49,7 +49,7 @@ def _take(
     rows: Dataset, parents: dict[str, Predictions], index: Index
 ) -> tuple[Dataset, dict[str, Predictions]]:
     units = rows.units(index)
-    return rows.take(index), {name: scores[units] for name, scores in parents.items()}
+    return rows.take(index), {name: values[units] for name, values in parents.items()}
 
 
 def _fit(job: Job, prepared: Prepared) -> None:
@@ -63,15 +63,15 @@ def _fit(job: Job, prepared: Prepared) -> None:
         if np.isnan(parents[name][stacked]).any():
             raise job.parent_results[name].lacks_folds()
     if job.run.teachers:
-        rows = taught(job, rows, prepared.rows("test"))
+        rows = add_pseudo_labels(job, rows, prepared.rows("test"))
     job.scratch.mkdir(parents=True, exist_ok=True)
     with replacing_folder(job.model_folder) as draft:
-        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch)
+        notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch, job.cleaner)
     write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
     job.record_checksums()
 
 
-def _score(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Predictions:
+def _predict(job: Job, model: FoldModel, prepared: Prepared, part: str) -> Predictions:
     rows, parents = _load(job, prepared, part)
     index = rows.validated_in(job.fold) if part == "train" else np.arange(len(rows))
     size = min(CHUNK, CHUNK_CELLS // rows.task.width)

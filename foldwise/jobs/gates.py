@@ -1,4 +1,4 @@
-"""A model behind other runs' gate: it trains on what should pass, and scores what does.
+"""A model behind other runs' gate: it trains on what should pass, and predicts what does.
 
 Multiclass: the gate decides one class, and the model tells the others apart.
 Spans: the gate picks sentences, and the model tags them.
@@ -19,7 +19,7 @@ def task_behind(run: Run, task: Task) -> Task:
     if task.per_character:
         return task
     labels = tuple(label for label in task.labels if label != run.gate_label)
-    # `choose_epoch` rates the model by this. Only a metric that treats all classes alike still
+    # `choose_epoch` scores the model by this. Only a metric that treats all classes alike still
     # means something with one gone; among related rows, FNC's points follow accuracy.
     alike = task.metric in ("accuracy", "macro-f1", "log-loss", "auc")
     metric = task.metric if alike else "accuracy" if task.metric == "fnc" else "log-loss"
@@ -36,10 +36,10 @@ def rows_behind(run: Run, rows: Dataset) -> Dataset:
     return replace(kept, task=task_behind(run, rows.task), y=y / y.sum(1, keepdims=True))
 
 
-def _open(run: Run, chances: Predictions) -> Index:
+def _open(run: Run, probabilities: Predictions) -> Index:
     """The rows that pass, from each gate's (gates, rows) probability."""
-    votes = chances >= run.gate_threshold
-    by_mean = chances.mean(axis=0) >= run.gate_threshold
+    votes = probabilities >= run.gate_threshold
+    by_mean = probabilities.mean(axis=0) >= run.gate_threshold
     rules = {
         "mean": by_mean,
         "product": by_mean,
@@ -50,20 +50,20 @@ def _open(run: Run, chances: Predictions) -> Index:
     return np.flatnonzero(rules[run.gate_rule])
 
 
-def score_behind(
-    run: Run, rows: Dataset, gates: Predictions, score: Callable[[Dataset], Predictions]
+def predict_behind(
+    run: Run, rows: Dataset, gates: Predictions, predict: Callable[[Dataset], Predictions]
 ) -> Predictions:
     """`gates` is (gates, units, width). The model is asked only about the rows that pass."""
     if rows.task.per_character:
-        chances = reduce_segments(np.maximum, gates[..., 0].T, rows.sizes).T
-        passed, scores = _open(run, chances), np.zeros_like(gates[0])
-        scores[rows.units(passed)] = score(rows.take(passed))
+        probabilities = reduce_segments(np.maximum, gates[..., 0].T, rows.sizes).T
+        passed, predictions = _open(run, probabilities), np.zeros_like(gates[0])
+        predictions[rows.units(passed)] = predict(rows.take(passed))
         if run.gate_rule == "product":
-            scores *= chances.mean(axis=0).repeat(rows.sizes)[:, None]
-        return scores
+            predictions *= probabilities.mean(axis=0).repeat(rows.sizes)[:, None]
+        return predictions
     decided = rows.task.labels.index(str(run.gate_label))
-    passed, scores = _open(run, 1 - gates[..., decided]), gates.mean(axis=0)
+    passed, predictions = _open(run, 1 - gates[..., decided]), gates.mean(axis=0)
     others = np.delete(np.arange(rows.task.width), decided)
     behind = replace(rows.take(passed), task=task_behind(run, rows.task))
-    scores[np.ix_(passed, others)] = score(behind) * (1 - scores[passed, decided, None])
-    return scores
+    predictions[np.ix_(passed, others)] = predict(behind) * (1 - predictions[passed, decided, None])
+    return predictions

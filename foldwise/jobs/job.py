@@ -8,17 +8,19 @@ from foldwise.config.run import Run
 from foldwise.core import checksums
 from foldwise.core.files import read_arrays, read_json, write_json
 from foldwise.core.paths import Paths
+from foldwise.core.workspace import located
 from foldwise.data.prepared import Prepared
+from foldwise.jobs.cleaning import cleaner_folder
 from foldwise.jobs.results import MODEL, OWN, RunResult, predictions_name
 from foldwise.models.stored import run_from_json
 
 
 @dataclass(frozen=True)
 class Job:
-    """Fitting and scoring have a hash each, so new test rows or a new gate only score again.
+    """Fitting has one hash and predicting another (`scoring`), so new test rows refit nothing.
 
-    The job's folder holds `model/`, `about.json` once fitted, `scores-SCORING.safetensors`, and
-    the checksums of these.
+    The job's folder holds `model/`, `about.json` once fitted, its predictions in
+    `scores-SCORING.safetensors`, and the checksums of these.
     """
 
     name: str  # the run's
@@ -27,7 +29,7 @@ class Job:
     seed: int
     hash: str
     scoring: str
-    parents: dict[str, str]  # the folder of each run that this one feeds on
+    parents: dict[str, str]  # the folder of each run that this one feeds on, within the workspace
 
     def __str__(self) -> str:
         return f"{self.name}, fold {self.fold}, seed {self.seed}"
@@ -66,20 +68,24 @@ class Job:
 
     @property
     def seconds(self) -> float:
-        """How long a finished job took to fit and to score."""
-        scoring = float(read_arrays(self.predictions_file)["seconds"][0])
-        return float(read_json(self.about_file)["seconds"]) + scoring
+        """How long a finished job took to fit and to predict."""
+        predicting = float(read_arrays(self.predictions_file)["seconds"][0])
+        return float(read_json(self.about_file)["seconds"]) + predicting
 
     @property
     def parent_results(self) -> dict[str, RunResult]:
-        return {name: RunResult(Path(folder)) for name, folder in self.parents.items()}
+        return {name: RunResult(located(folder)) for name, folder in self.parents.items()}
+
+    @property
+    def cleaner(self) -> Path | None:
+        return cleaner_folder(self.name, self.run)
 
     def record_checksums(self) -> None:
         predictions = self.folder.glob(predictions_name("*"))
         checksums.record(self.folder, [self.model_folder, self.about_file, *predictions])
 
     def parts(self, prepared: Prepared) -> list[str]:
-        """Those that the job scores."""
+        """The parts of the data that the job predicts."""
         return prepared.parts + [OWN] * self.run.teaches
 
     def files(self) -> list[Path]:
@@ -87,9 +93,10 @@ class Job:
         parents = self.parent_results.values()
         return [
             self.paths.prepared,
+            *([self.cleaner] if self.cleaner else []),
             *([self.paths.features] if self.run.uses_features else []),
             *(file for parent in parents for file in (parent.predictions_file, parent.folds_file)),
-            *(path for path, _ in named_files(self.run) if path.exists()),
+            *(located(path) for path, _ in named_files(self.run) if located(path).exists()),
         ]
 
 

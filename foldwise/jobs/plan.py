@@ -1,95 +1,105 @@
-"""A run's jobs, each under a hash of all that its result depends on."""
+"""A run's jobs, each under a hash of all that its result depends on, and of nothing else."""
 
-import hashlib
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from foldwise.config.files import named_files
-from foldwise.core.dataset import Dataset, Features, Predictions
+from foldwise.config.run import Run
+from foldwise.core.dataset import Features
 from foldwise.core.files import digest, digest_file
+from foldwise.core.keys import hashed_values
 from foldwise.core.paths import Paths
+from foldwise.core.task import Task
+from foldwise.core.workspace import located, relative
 from foldwise.data.prepared import Prepared
-from foldwise.jobs.code import code_digest
+from foldwise.jobs import code, digests
+from foldwise.jobs.cleaning import cleaner_digest
 from foldwise.jobs.job import Job
 from foldwise.jobs.results import OWN, RunResult
 from foldwise.nn import encoders
 from foldwise.params import Params, is_stacked
 
+# These keys change a fitted model's predictions, and not the model. Any other hashed key refits it.
+PREDICTING_KEYS = ("gate_rule", "gate_threshold", "teaches")
+
 
 def plan(params: Params, name: str) -> list[Job]:
+    """The runs that it feeds on must be trained, as their predictions are part of the hashes."""
     run = params.run(name)
     paths = Paths(run.competition)
     prepared = Prepared(paths.prepared)
     parents = {parent: RunResult.of(parent, params.run(parent)) for parent in run.parents}
 
+    @cache
     def data(part: str) -> list[str]:
         rows = prepared.rows(part)
-        features = Features.files(paths.features, part) if run.uses_features else []
+        features = [Features.load(paths.features, part)] if run.uses_features else []
         return [
-            _digest_rows(rows if part == "train" else rows.unlabelled()),
-            *map(digest_file, features),
+            digests.of_rows(rows if part == "train" else rows.unlabelled()),
+            *map(digests.of_features, features),
         ]
 
-    # The metric reaches a model only by choosing its epoch. A gate reaches it only when it
-    # scores: training rows are chosen by their labels.
-    chooses = getattr(run.settings, "choose_epoch", 0)
-    fitting = digest(
-        prepared.task.kind,
-        asdict(prepared.task if chooses else replace(prepared.task, metric="")),
-        data("train"),
-        [run.model, sorted(run.clean), run.view, run.oversample, run.augment, run.synonyms],
-        [bool(run.gate), run.gate_label],
-        _values(run.settings),
-        [_digest_named(path, hub) for path, hub in named_files(run)],
-        code_digest(run),
-        [_digest_scores(parents[parent].predictions["train"]) for parent in run.inputs],
-        run.teachers and [run.distil, data("test")],
-    )
-    scoring = digest(
-        {part: data(part) for part in prepared.parts if part != "train"},
-        [run.gate, run.gate_rule, run.gate_threshold, run.teaches],
-        [
-            digest_file(f)
-            for p in run.feeds
-            for f in (parents[p].predictions_file, parents[p].folds_file)
-        ],
-    )
-
-    def lessons(fold: int) -> list[str]:
+    def teacher_hashes(fold: int) -> list[str]:
         parts = ["test"] + [OWN] * bool(run.distil)
-        return [_digest_scores(parents[t].seen_by(fold, p)) for t in run.teachers for p in parts]
+        return [digests.of_array(parents[t].seen_by(fold, p)) for t in run.teachers for p in parts]
 
-    folders = {parent: result.folder.as_posix() for parent, result in parents.items()}
+    keys = _keys(run)
+    fitting = _digest(
+        task=_task(prepared.task, run),
+        train=data("train"),
+        run={key: value for key, value in keys.items() if key not in PREDICTING_KEYS},
+        settings=_keys(run.settings),
+        code=code.fingerprint(run, prepared.task),
+        cleaner=cleaner_digest(name, run),
+        # Behind a gate, training rows are chosen by their labels, whatever the gate predicts.
+        gated=bool(run.gate),
+        inputs=[digests.of_array(parents[parent].predictions["train"]) for parent in run.inputs],
+        pseudo_labelled=run.teachers and data("test"),
+    )
+    scoring = _digest(
+        parts={part: data(part) for part in prepared.parts if part != "train"},
+        run={key: value for key, value in keys.items() if key in PREDICTING_KEYS},
+        feeds=[_predictions(parents[parent]) for parent in run.feeds],
+    )
+    folders = {parent: relative(result.folder) for parent, result in parents.items()}
     return [
-        Job(name, run, fold, seed, digest(fitting, fold, seed, *lessons(fold)), scoring, folders)
+        Job(name, run, fold, seed, digest(fitting, fold, seed, teachers), scoring, folders)
         for fold in (prepared.folds if is_stacked(params.runs, name) else prepared.scored)
+        for teachers in [teacher_hashes(fold)]
         for seed in run.seeds
     ]
 
 
-def _values(settings: Any) -> dict[str, Any]:
-    hashed = (field.name for field in fields(settings) if field.metadata.get("hashed", True))
-    return {name: getattr(settings, name) for name in hashed}
+def _digest(**parts: Any) -> str:
+    """Empty parts are left out, so that a release can add one."""
+    return digest({name: part for name, part in parts.items() if part})
 
 
-def _digest_rows(rows: Dataset) -> str:
-    """Of the content, since Parquet's bytes change with the library's version."""
-    frame = rows.unlabelled().frame.drop(columns="leave_out", errors="ignore")  # no model reads it
-    hashed = hashlib.sha256(repr(list(frame.columns)).encode())
-    hashed.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-    hashed.update(b"" if rows.y is None else rows.y.tobytes())
-    return hashed.hexdigest()
+def _task(task: Task, run: Run) -> dict[str, Any]:
+    values = hashed_values(task) | {"kind": task.kind, "fields": len(task.fields)}
+    # The metric reaches a model only by choosing its epoch.
+    return values if run.chooses_epoch else values | {"metric": None}
 
 
-def _digest_scores(scores: Predictions) -> str:
-    return hashlib.sha256(scores.tobytes()).hexdigest()
+def _keys(settings: Any) -> dict[str, Any]:
+    values = {n: asdict(v) if is_dataclass(v) else v for n, v in hashed_values(settings).items()}  # type: ignore[arg-type]
+    for field in fields(settings):
+        value, facts = getattr(settings, field.name), field.metadata
+        if facts.get("file") and facts.get("hashed", True) and value:  # also at its default
+            names = [value] if isinstance(value, str) else value
+            values[field.name] = [_named_file(name, bool(facts.get("hub"))) for name in names]
+    return values
 
 
-def _digest_named(path: Path, hub: bool) -> str:
-    if path.exists():
-        return digest_file(path)
-    # Otherwise a download by name, or a missing file that the model will report.
-    return encoders.revision(path.as_posix()).name if hub else ""
+def _named_file(name: str, hub: bool) -> list[str]:
+    """A file counts by its bytes and its type, wherever it lies."""
+    file, _, member = name.partition("::")
+    if (path := located(file)).exists():
+        return [digest_file(path), Path(file).suffix * path.is_file(), member]
+    # Otherwise it is a download by name, or a missing file that the model will report.
+    return [name, encoders.revision(name).name if hub else ""]
+
+
+def _predictions(result: RunResult) -> dict[str, str]:
+    return {name: digests.of_array(a) for name, a in (result.predictions | result.by_fold).items()}

@@ -1,4 +1,4 @@
-"""What a stored result was made from. `freshness` holds it against what is there now."""
+"""What a stored result was made from. `freshness` compares it with what is there now."""
 
 import hashlib
 from collections.abc import Iterable
@@ -9,8 +9,8 @@ from foldwise.config.competition import Data
 from foldwise.core import imports
 from foldwise.core.dataset import Features
 from foldwise.core.files import digest, digest_file, read_json, write_json
-from foldwise.core.paths import CUSTOM_FEATURES, ROOT
-from foldwise.core.workspace import relative
+from foldwise.core.paths import CUSTOM_FEATURES
+from foldwise.core.workspace import located, relative, root
 
 FILE = "made-from.json"
 
@@ -36,7 +36,7 @@ def recorded(folder: Path) -> dict[str, Any]:
 
 def feature_code() -> str:
     """A digest of the user's feature code, with its helpers."""
-    return imports.digest_sources(ROOT / CUSTOM_FEATURES, ROOT)
+    return imports.digest_sources(located(CUSTOM_FEATURES), root())
 
 
 def feature_digests(features: Features) -> dict[str, str]:

@@ -13,7 +13,7 @@ def _drawn_classes(rows: Dataset, seed: int) -> Index:
     if rows.task.per_character:
         return rows.classes
     draws = np.random.default_rng([seed, 1]).random(len(rows))
-    if rows.task.kind != "multiclass":
+    if not rows.task.link.exclusive:
         return (draws < rows.targets[:, 0]).astype(np.int64)
     totals = rows.targets.cumsum(axis=1)
     return np.asarray((totals > draws[:, None] * totals[:, -1:]).argmax(axis=1))
@@ -35,20 +35,21 @@ def augment(rows: Dataset, copies: int, synonyms: str, seed: int) -> Dataset:
     classes = _drawn_classes(rows, seed)
     plain = 0 if rows.task.per_character else np.bincount(classes).argmax()
     source = np.repeat(np.flatnonzero(classes != plain), copies)
-    texts = rows.frame["text"].tolist()
+    texts = rows.text.tolist()
     augmenter = Augmenter(synonyms, texts, seed)
-    marks = [rows.targets]
+    targets = [rows.targets]
     for row in source:
         if not rows.task.per_character:
             texts.append(augmenter.copy(texts[row])[0])
-            marks.append(rows.targets[row, None])
+            targets.append(rows.targets[row, None])
             continue
         marked = rows.targets[rows.starts[row] : rows.starts[row + 1], 0] >= 0.5
         edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
         text, spans = augmenter.copy(texts[row], [(start, end) for start, end in edges.tolist()])
         texts.append(text)
-        marks.append(np.zeros((len(text), 1), np.float32))
+        targets.append(np.zeros((len(text), 1), np.float32))
         for start, end in spans:
-            marks[-1][start:end] = 1
-    frame = rows.unlabelled().take(np.r_[: len(rows), source]).frame.assign(text=texts)
-    return Dataset(rows.task, frame, np.concatenate(marks))
+            targets[-1][start:end] = 1
+    frame = rows.unlabelled().take(np.r_[: len(rows), source]).frame
+    frame = frame.assign(**{rows.text_columns[0]: texts})
+    return Dataset(rows.task, frame, np.concatenate(targets))

@@ -1,4 +1,4 @@
-"""What `train@RUN` leaves for the runs above it, the blend, the report and `predict`."""
+"""What `train@RUN` leaves for the runs that feed on it, the blend, the report and `predict`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,22 +49,22 @@ class RunResult:
         return self.folder / "run.json"
 
     def seen_by(self, fold: int, part: str) -> Predictions:
-        """What a job above is given: out-of-fold scores, and its own fold's for other parts."""
+        """A child job's view: out-of-fold predictions, or for other parts its own fold's."""
         if part == "train":
             return self.predictions[part]
-        if (name := f"{part}-{fold}") not in self._by_fold:
+        if (name := f"{part}-{fold}") not in self.by_fold:
             raise self.lacks_folds()
-        return self._by_fold[name]
+        return self.by_fold[name]
 
     def lacks_folds(self) -> FoldwiseError:
-        """A new run above needs more folds of this one, and its stage was run alone."""
+        """A new stacker needs more folds of this run, and its jobs were started by hand."""
         return FoldwiseError(
-            f"{self.folder.name} has not scored every fold that the runs above it need: "
-            "run `dvc repro`"
+            f"{self.folder.name} has not predicted every fold that later runs need: run `dvc repro`"
         )
 
     @cached_property
-    def _by_fold(self) -> dict[str, Predictions]:
+    def by_fold(self) -> dict[str, Predictions]:
+        """Each fold's predictions for the parts other than `train`, under `PART-FOLD`."""
         return read_arrays(self.folds_file)
 
     @cached_property
@@ -95,7 +95,7 @@ class RunResult:
         return [job for job in self.jobs if job["fold"] in self._about["scored"][:folds]]
 
     def answered(self, part: str, folds: int | None) -> Predictions:
-        """Those jobs' mean scores for test or dev rows."""
+        """Those jobs' mean predictions for test or dev rows."""
         if folds is None:
             return self.predictions[part]
         return np.mean([self.seen_by(fold, part) for fold in self._about["scored"][:folds]], 0)

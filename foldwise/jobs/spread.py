@@ -14,7 +14,8 @@ from pathlib import Path
 
 from foldwise.core import deadline
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.paths import ROOT
+from foldwise.core.template import PACKAGE
+from foldwise.core.workspace import root
 from foldwise.jobs.job import Job, save_plan
 
 COMMAND = [sys.executable, "-m", "foldwise.jobs.workers"]
@@ -23,13 +24,13 @@ CAUSE = "cause.txt"  # beside the plan
 
 def over_gpus(jobs: list[Job], devices: list[str]) -> None:
     """The first failure is raised at once. It stops the others, which keep their checkpoints."""
-    crew = _Crew(jobs, max(1, (os.cpu_count() or 1) // len(devices)))
+    workers = _Workers(jobs, max(1, (os.cpu_count() or 1) // len(devices)))
     with ThreadPoolExecutor(len(devices)) as pool:
         try:
-            for worker in as_completed([pool.submit(crew.work, device) for device in devices]):
+            for worker in as_completed([pool.submit(workers.work, device) for device in devices]):
                 worker.result()
         finally:
-            crew.stop()
+            workers.stop()
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def leaving_cause(plan: Path) -> Iterator[None]:
         raise
 
 
-class _Crew:
+class _Workers:
     def __init__(self, jobs: list[Job], cores: int) -> None:
         self.waiting, self.cores = deque(jobs), cores
         self.processes: list[subprocess.Popen[str]] = []
@@ -82,13 +83,15 @@ class _Crew:
     def _start(self, job: Job, device: str, folder: Path) -> "subprocess.Popen[str]":
         save_plan(plan := folder / "plan.json", [job])
         (folder / CAUSE).touch()
+        paths = [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]  # it may not be installed
         environment = os.environ | {
             "CUDA_VISIBLE_DEVICES": device,
             "OMP_NUM_THREADS": str(self.cores),
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         }
         process = subprocess.Popen(
             [*COMMAND, str(plan)],
+            cwd=root(),
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,6 +1,6 @@
 """Doing a list of jobs on this machine: in turn, in threads, or one on each GPU.
 
-`python -m foldwise.jobs.workers PLAN` does the jobs of a saved plan, and needs no DVC.
+`python -m foldwise.jobs.workers PLAN` does a saved plan's jobs in the working folder, without DVC.
 """
 
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 
 from foldwise.core import deadline, threads
 from foldwise.core.progress import duration
+from foldwise.core.workspace import opened
+from foldwise.data.prepared import Prepared
 from foldwise.jobs import isolation, spread
 from foldwise.jobs.execute import execute
 from foldwise.jobs.job import Job, load_plan
@@ -27,14 +29,15 @@ def gpus() -> list[str]:
 
 def train(jobs: list[Job]) -> None:
     waiting = [job for job in jobs if not job.done]
-    entry = model_named(waiting[0].run.model) if len(waiting) > 1 else None
+    model = model_named(waiting[0].run.model) if len(waiting) > 1 else None
     if waiting and isolation.clashes(waiting[0].run.model):
         isolation.in_child(train, waiting)
-    elif entry and entry.neural and len(devices := gpus()) > 1:
+    elif model and model.neural and len(devices := gpus()) > 1:
         spread.over_gpus(waiting, devices)
-    elif entry and entry.threads and not waiting[0].run.augment:  # each would fetch the synonyms
-        entry.load_libraries()  # its libraries must be loaded for their threads to be limited
-        threads.each(_announced, waiting, threads.count_for(waiting[0].paths.prepared))
+    elif model and model.threads and not waiting[0].run.augment:  # each would fetch the synonyms
+        model.load_libraries()  # its libraries must be loaded for their threads to be limited
+        prepared = Prepared(waiting[0].paths.prepared)
+        threads.each(_announced, waiting, threads.count_for(prepared.folder, prepared.task.width))
     else:
         _in_turn(waiting)
 
@@ -72,5 +75,5 @@ def _device(job: Job) -> str:
 
 
 if __name__ == "__main__":
-    with spread.leaving_cause(Path(sys.argv[1])):
+    with spread.leaving_cause(Path(sys.argv[1])), opened(Path()):
         train(load_plan(Path(sys.argv[1])))

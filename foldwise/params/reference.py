@@ -28,7 +28,7 @@ def _lines(field: Field[Any], prefix: str = "") -> list[str]:
 
 
 def _table(title: str, keys: list[Field[Any]]) -> str:
-    lines = [line for field in keys if field.metadata for line in _lines(field)]
+    lines = [line for field in keys if "description" in field.metadata for line in _lines(field)]
     return "\n".join(
         [f"\n## {title}\n", "| Key | Default | Meaning |", "|---|---|---|", *lines, ""]
     )

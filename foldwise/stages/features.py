@@ -20,7 +20,7 @@ def compute_and_save(name: str, featurizer: Featurizer, train: Dataset) -> None:
     prepared = Prepared(paths.prepared)
     with replacing_folder(paths.features) as folder:
         featurizer.save(folder / paths.featurizer.name)
-        features = featurizer.held_out(train, threads.count_for(paths.prepared))
+        features = featurizer.held_out(train, threads.count_for(paths.prepared, train.task.width))
         features.save(folder, "train")
         digests = provenance.feature_digests(features)
         provenance.record(folder, [], features=digests, code=provenance.feature_code())

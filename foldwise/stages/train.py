@@ -1,4 +1,4 @@
-"""`train@RUN`: finish the run's jobs, then gather them into the folder that DVC keeps."""
+"""The steps of `train@RUN`: finish a run's jobs, and gather them into the run's folder."""
 
 import importlib
 import shutil
@@ -27,6 +27,7 @@ from foldwise.jobs.job import Job
 from foldwise.jobs.plan import plan
 from foldwise.jobs.results import RunResult
 from foldwise.params import Params
+from foldwise.stages import run_stage
 
 RUNNERS = {
     "local": "foldwise.runners.local",
@@ -39,19 +40,27 @@ Runner = Callable[[list[Job]], None]
 
 
 def run(params: Params, name: str, runner: Runner | None = None) -> None:
-    """Bring the run's folder up to date, after those of all the runs that it feeds on.
+    """The whole stage, as the workspace's `pipeline/train.py` has it."""
+    run_stage("train", params, name, runner=runner)
 
-    `runner` finishes this run's jobs in place of the one that its `runner` key names.
-    """
+
+def update_parents(params: Params, name: str) -> None:
+    """Train whichever of the runs that this one feeds on are missing or out of date."""
     for ancestor in params.ancestors(name):
-        jobs = plan(params, ancestor)
-        if not _is_current(jobs):  # its models are not read here, so they are not verified
-            _train(jobs, None)
-    jobs = plan(params, name)
-    if _is_current(jobs) and _has_sound_jobs(RunResult.of(name, params.run(name))):
-        print(f"{name}: {len(jobs)} of {len(jobs)} jobs are finished already")
-    else:
-        _train(jobs, runner)
+        if not _is_current(plan(params, ancestor)):  # its models are not read, so not verified
+            run(params, ancestor)
+
+
+def is_up_to_date(jobs: list[Job]) -> bool:
+    """Whether the run's folder holds these very jobs, undamaged."""
+    if not (_is_current(jobs) and _has_sound_jobs(RunResult.of(jobs[0].name, jobs[0].run))):
+        return False
+    _say_finished(jobs, len(jobs))
+    return True
+
+
+def _say_finished(jobs: list[Job], count: int) -> None:
+    print(f"{jobs[0].name}: {count} of {len(jobs)} jobs are finished already")
 
 
 def _is_current(jobs: list[Job]) -> bool:
@@ -80,7 +89,8 @@ def _has_sound_jobs(result: RunResult) -> bool:
     )
 
 
-def _train(jobs: list[Job], runner: Runner | None) -> None:
+def finish(jobs: list[Job], runner: Runner | None = None) -> None:
+    """Do the jobs that the store lacks, by `runner` or else as the run's `runner` key says."""
     name, settings = jobs[0].name, jobs[0].run
     result = RunResult.of(name, settings)
     for job in jobs:
@@ -93,17 +103,19 @@ def _train(jobs: list[Job], runner: Runner | None) -> None:
             discard_damaged(job)
     waiting = [job for job in jobs if not job.done]
     if len(waiting) < len(jobs):
-        print(f"{name}: {len(jobs) - len(waiting)} of {len(jobs)} jobs are finished already")
+        _say_finished(jobs, len(jobs) - len(waiting))
     if waiting:
         (runner or importlib.import_module(RUNNERS[settings.runner]).run)(waiting)
         if settings.runner != "local":
             _verify_fetched(waiting)
-    with replacing_folder(result.folder) as draft:
-        _gather_scores(jobs, RunResult(draft))
+
+
+def gather(jobs: list[Job]) -> None:
+    """Write the run's folder: out-of-fold and test predictions, and links to the fold models."""
+    with replacing_folder(RunResult.of(jobs[0].name, jobs[0].run).folder) as draft:
+        _gather_predictions(jobs, RunResult(draft))
         _gather_jobs(jobs, RunResult(draft))
         checksums.record(draft, list(draft.glob("*.*")))
-    if settings.clean and settings.keep_models:
-        _report_cleaning(jobs[0])
 
 
 def _verify_fetched(jobs: list[Job]) -> None:
@@ -113,7 +125,7 @@ def _verify_fetched(jobs: list[Job]) -> None:
         )
 
 
-def _gather_scores(jobs: list[Job], result: RunResult) -> None:
+def _gather_predictions(jobs: list[Job], result: RunResult) -> None:
     prepared = Prepared(jobs[0].paths.prepared)
     rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
     out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
@@ -122,9 +134,9 @@ def _gather_scores(jobs: list[Job], result: RunResult) -> None:
     for fold in sorted({job.fold for job in jobs}):
         seeds = [read_arrays(job.predictions_file) for job in jobs if job.fold == fold]
         mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in parts}
-        if not all(np.isfinite(scores).all() for scores in mean.values()):
+        if not all(np.isfinite(values).all() for values in mean.values()):
             raise FoldwiseError(
-                f"{jobs[0].name} diverged on fold {fold}: its scores are not all numbers; "
+                f"{jobs[0].name} diverged on fold {fold}: its predictions are not all numbers; "
                 "change its settings, or delete the run"
             )
         out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
@@ -163,11 +175,3 @@ def _made_from(job: Job) -> dict[str, Any]:
         return provenance.of(parents)
     features = provenance.recorded(job.paths.features).get("features", {})
     return provenance.of([*parents, job.paths.featurizer], features=features)
-
-
-def _report_cleaning(job: Job) -> None:
-    from foldwise.core.sheets import write_sheet
-    from foldwise.jobs.cleaning import RowCleaner
-
-    changes = RowCleaner.load(job.model_folder / "cleaner").cleaner.changes
-    write_sheet(changes, job.paths.reports / "cleaning" / f"{job.name}.csv")
