@@ -22,7 +22,7 @@ from urllib.parse import quote, unquote, urlsplit
 import pytest
 
 from foldwise.kaggle import web
-from tests.conftest import ROOT
+from tests.remote import install_another_foldwise
 
 USER, KEY = "someone", "made-up-key-0123456789"
 HOST = "http://localhost"  # the client's own name for a local server; the proxy leads here
@@ -30,11 +30,10 @@ PAGE = 4  # output files in a reply
 
 # What DVC brings with it and Kaggle's image lacks, and what a kernel must do without.
 ABSENT = ["dvc", "ruamel", "pygtrie", "flufl", "funcy", "diskcache", "papermill", "kaggle", "pip"]
-# Makes a kernel's Python like Kaggle's: no network, no copy of the project, fewer libraries.
+# Makes a kernel's Python like Kaggle's: no network and fewer libraries.
 SITECUSTOMIZE = f"""
 import sys
 
-sys.path[:] = [p for p in sys.path if p != {str(ROOT)!r}]
 sys.modules.update(dict.fromkeys({ABSENT!r}))
 
 def offline(event, args):
@@ -283,6 +282,7 @@ class StandIn:
     def _install(self, folder):
         for name in ("src", "site", "home", "tmp"):
             (folder / name).mkdir()
+        install_another_foldwise(folder / "site")
         (folder / "site" / "sitecustomize.py").write_text(SITECUSTOMIZE + self.prelude)
         for name, version in self.versions.items():
             (record := folder / "site" / f"{name}-{version}.dist-info").mkdir()

@@ -16,6 +16,27 @@ from tests.tiny import SAMPLES, tiny_encoder
 
 NAME = "toy"
 SUBMISSION = Path("submissions", "toy.csv")
+# A feature that reads a word list which the user added, and one of the competition's own files.
+CUSTOM_FEATURE = {
+    "features/custom.py": """
+import pandas as pd
+
+import helper
+
+
+def listed_words(frame):
+    print("test rows:", len(pd.read_csv("data/toy/test.csv")))
+    return frame["text"].str.lower().str.count(helper.pattern())
+""",
+    "helper.py": """
+from pathlib import Path
+
+
+def pattern():
+    return "|".join(Path("data/toy/words.txt").read_text().split())
+""",
+    "data/toy/words.txt": "why\nall\nare\n",
+}
 
 
 def stage(which, name=NAME):
@@ -42,6 +63,7 @@ def add(sample, folds):
     Path(encoder, "notes.txt").write_text("private")
     edit("toy-bert", model="transformer", encoder=encoder, epochs=1, max_length=32)
     stage("prepare")
+    stage("preprocess")
     stage("features")
 
 
@@ -73,6 +95,7 @@ def local_fixture(tmp_path_factory):
         with chdir(folder):
             add("toy-questions", folds=3)
             edit("toy-bert", clean=["lower", "contractions"])
+            stage("preprocess")
             weigh_all()
             finish()
         _made.append(folder)
@@ -94,3 +117,16 @@ def forget(run, **keys):
         shutil.rmtree(job.folder)
     shutil.rmtree(jobs[0].paths.runs / run)
     return jobs
+
+
+def install_another_foldwise(folder):
+    """A package for the front of `PYTHONPATH`. It hides the real one, and fails if it is used."""
+    (folder / "foldwise").mkdir(parents=True)
+    (folder / "foldwise" / "__init__.py").write_text("raise ImportError('the installed Foldwise')")
+    return folder
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)

@@ -14,11 +14,11 @@ import pytest
 from foldwise.core.errors import FoldwiseError
 from foldwise.runners import dask
 from foldwise.runners.local import executed_notebook
-from tests.conftest import ROOT
 from tests.remote import (  # noqa: F401
     SUBMISSION,
     finish,
     forget,
+    install_another_foldwise,
     local_fixture,
     stage,
     workspace_fixture,
@@ -26,11 +26,10 @@ from tests.remote import (  # noqa: F401
 
 distributed = pytest.importorskip("distributed")
 
-# A scheduler, or given its address a worker. They have the libraries, but not the project.
-NODE = f"""
+# A scheduler, or given its address a worker. They have the libraries, and another Foldwise.
+NODE = """
 import asyncio, sys
 
-sys.path[:] = [p for p in sys.path if p != {str(ROOT)!r}]
 from distributed import Scheduler, Worker
 
 async def serve():
@@ -48,7 +47,7 @@ asyncio.run(serve())
 @contextmanager
 def node(folder, *scheduler):
     folder.mkdir(exist_ok=True)
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = os.environ | {"PYTHONPATH": str(install_another_foldwise(folder / "site"))}
     command = [sys.executable, "-c", NODE, *scheduler]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
         try:

@@ -18,7 +18,7 @@ from foldwise.jobs.workers import train
 from foldwise.kaggle import in_session, web
 from foldwise.kaggle import sessions as kaggle
 from foldwise.kaggle.trainer import Trainer
-from foldwise.runners import bundle
+from foldwise.runners.code import refuse_credentials
 from foldwise.runners.local import executed_notebook
 from foldwise.runners.shipping import EXECUTED, Shipment
 from tests.kaggle_stand_in import KEY, USER, Refusal, site_fixture  # noqa: F401
@@ -65,7 +65,7 @@ def members(site):
     }
 
 
-def test_the_round_trip_gives_the_local_scores_and_submission(site, workspace, local):
+def test_the_round_trip_gives_the_local_predictions_and_submission(site, workspace, local):
     jobs = forget(RUN, runner="kaggle", kaggle={"jobs": 3})
     Path(".env").write_text(f"KAGGLE_KEY={KEY}")
     stage("train", RUN)
@@ -88,7 +88,9 @@ def test_the_round_trip_gives_the_local_scores_and_submission(site, workspace, l
     assert kernel.request["machineShape"] == "NvidiaTeslaT4"
     assert all(dataset.request["isPrivate"] for dataset in site.datasets.values())
     sent = members(site)
-    assert {name for name in sent if not name.endswith(".py")} == {
+    assert {name for name in sent if not name.startswith("foldwise/")} == {
+        "notebooks/transformer.ipynb",
+        f"work/toy/preprocessed/cleaners/{RUN}/cleaning.json",
         *(f"work/toy/prepared/{name}" for name in ("about.json", "train.safetensors")),
         *(f"work/toy/prepared/{part}.parquet" for part in ("train", "test")),
         *(f"named/encoder/{name}" for name in ("config.json", "model.safetensors")),
@@ -129,7 +131,7 @@ def test_code_with_a_credential_is_not_sent(site, line):
     with pytest.raises(
         FoldwiseError, match=r"custom\.py, line 2: this looks like a credential"
     ) as error:
-        bundle.refuse_credentials("custom.py", f"import os\n{line}\n")
+        refuse_credentials("custom.py", f"import os\n{line}\n")
     assert line[-20:] not in str(error.value)
 
 

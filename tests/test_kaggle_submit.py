@@ -1,6 +1,7 @@
 """The inference kernel and `foldwise kaggle submit`, through the real client."""
 
 import shutil
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ from foldwise.cli.commands import main
 from foldwise.ensemble.blend import saved_summary
 from foldwise.kaggle import web
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
-from tests.remote import NAME, SUBMISSION, local_fixture, workspace_fixture  # noqa: F401
+from tests.remote import CUSTOM_FEATURE, NAME, SUBMISSION, local_fixture, workspace_fixture, write  # noqa: F401
 from tests.tiny import SAMPLES
 from tests.workspaces import add, repro
 
@@ -90,6 +91,24 @@ def test_the_kernel_brings_the_word_vectors_along(site, tmp_path, monkeypatch):
     [kernel] = site.kernels.values()
     there, here = (pd.read_csv(p) for p in (kernel.working / "submission.csv", SUBMISSION))
     pd.testing.assert_frame_equal(there, here)
+
+
+def test_an_added_word_list_reaches_the_kernel_and_hides_no_test_file(site, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    monkeypatch.chdir(tmp_path / "own")
+    add(SAMPLES / "toy-questions", NAME, "--metric", "auc", runs={"gbm": {"model": "gbm"}})
+    write(CUSTOM_FEATURE)
+    repro(NAME)
+    hidden = pd.read_csv("data/toy/test.csv", dtype=str)[:7].to_csv(index=False).encode()
+    site.competitions[NAME] = {"code": True, "files": {"test.csv": hidden}}
+    assert main(SUBMIT) == 0
+    [kernel] = site.kernels.values()
+    assert "test rows: 7" in kernel.log
+    there = (kernel.working / "submission.csv").read_text().splitlines()
+    assert there == SUBMISSION.read_text().splitlines()[:8]
+    files = [file for dataset in site.datasets.values() for file in dataset.folder.iterdir()]
+    sent = [name for file in files for name in zipfile.ZipFile(file).namelist()]
+    assert not [name for name in sent if name.endswith("test.csv")]
 
 
 def test_a_failed_kernel_is_not_submitted(site, competition, capsys):

@@ -1,8 +1,5 @@
 """`--train`: one kernel that trains and predicts from the competition's files alone."""
 
-import json
-import shutil
-import sys
 import zipfile
 from pathlib import Path
 
@@ -11,14 +8,11 @@ import pytest
 
 from foldwise import params
 from foldwise.cli.commands import main
-from foldwise.core.errors import FoldwiseError
+from foldwise.core.template import own_or_template
 from foldwise.ensemble.blend import saved_summary
-from foldwise.jobs import code
 from foldwise.kaggle import kernel as kernels
-from foldwise.runners import bundle
-from foldwise.stages import everything
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
-from tests.remote import NAME, SUBMISSION, edit, weigh_all
+from tests.remote import CUSTOM_FEATURE, NAME, SUBMISSION, edit, weigh_all, write
 from tests.tiny import SAMPLES, tiny_encoder
 from tests.workspaces import add, editing_params, repro
 
@@ -125,23 +119,24 @@ def test_a_run_that_needs_other_files_is_refused_unless_it_is_left_out(site, cap
     assert "outsider" not in KERNEL.read_text()
 
 
-def test_the_modules_and_word_lists_of_custom_features_travel(tmp_path, monkeypatch):
-    root = tmp_path / "root"
-    files = {
-        "features/custom.py": b"import helper",
-        "pipeline/scoring/custom.py": b"",
-        "helper.py": b"NAMES = ['words.txt', '.env', 'data/toy/test.csv']",
-        "words.txt": "caf\xe9".encode("cp1252"),
-    }
-    for name, content in (files | {".env": b"", "data/toy/test.csv": b"", "a.py": b""}).items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content)
-    monkeypatch.setattr(bundle, "ROOT", root)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    sent = {name: file.read_bytes() for name, file in bundle.code([]).files.items()}
-    exec(kernels.unpack_embedded_code(sent), there := {})
-    found = [file for file in there["workspace"].rglob("*") if file.is_file()]
-    assert {f.relative_to(there["workspace"]).as_posix(): f.read_bytes() for f in found} == files
+def test_the_kernel_runs_the_workspaces_scripts_maps_and_word_lists(site):
+    add(SAMPLES / "toy-questions", NAME, "--metric", "auc", runs={"gbm": {"model": "gbm"}})
+    edit("linear", model="linear", clean=["misspellings"])
+    weigh_all()
+    host(site)
+    script = own_or_template("pipeline/preprocess.py").read_text()
+    write(
+        CUSTOM_FEATURE
+        | {
+            "pipeline/preprocess.py": f"{script}\nprint('my own script')\n",
+            "features/misspellings.csv": "before,after\nwhy,how\nwhat,how\n",
+        }
+    )
+    assert main(SUBMIT) == 0
+    [kernel] = site.kernels.values()
+    assert "my own script" in kernel.log
+    repro(NAME)
+    assert (kernel.working / "submission.csv").read_bytes() == SUBMISSION.read_bytes()
 
 
 def test_a_kernel_over_the_size_limit_is_refused(capsys, monkeypatch):
@@ -159,30 +154,3 @@ def test_the_kernel_stops_at_once_on_an_image_that_is_too_old(site, capsys):
     assert main(SUBMIT) == 1
     assert "torch 2.6.0, where 2.10 or later is needed" in capsys.readouterr().err
     assert not site.submissions
-
-
-def test_every_stage_runs_in_this_process_with_the_notebooks_own_cells(
-    tmp_path, monkeypatch, capsys
-):
-    add(SAMPLES / "toy-questions", NAME, runs={"words": WORDS})
-    notebook = json.loads(code.notebook_of(params.load().run("toy-words")).read_text())
-    monkeypatch.setattr(everything, "notebook_of", lambda run: tmp_path / "edited.ipynb")
-
-    def start_with(line):
-        cells = [{"cell_type": "code", "metadata": {}, "source": line}, *notebook["cells"]]
-        (tmp_path / "edited.ipynb").write_text(json.dumps({"cells": cells}))
-
-    start_with("%time 1")
-    with pytest.raises(FoldwiseError, match=r"edited\.ipynb, cell 1 is not plain Python"):
-        everything.run(params.load(), NAME)
-    start_with("print('my own cell')")
-    everything.run(params.load(), NAME)
-    assert "my own cell" in capsys.readouterr().out
-    assert Path("reports/toy/index.html").exists()
-
-    first = SUBMISSION.read_bytes()
-    everything.run(params.load(), NAME, with_report=False)
-    assert "my own cell" not in capsys.readouterr().out  # no job was repeated
-    shutil.rmtree("work")
-    repro(NAME)
-    assert SUBMISSION.read_bytes() == first

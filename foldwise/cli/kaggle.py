@@ -11,6 +11,7 @@ from foldwise import params
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest_file, read_json, replacing_folder
 from foldwise.core.paths import Paths
+from foldwise.core.workspace import located, relative
 from foldwise.ensemble import freshness
 from foldwise.ensemble.blend import saved_summary
 from foldwise.jobs.job import Job
@@ -24,7 +25,7 @@ from foldwise.kaggle.standalone import Standalone
 from foldwise.kaggle.submitting import Leaderboard, wait_for_kernel, wait_for_score
 from foldwise.kaggle.trainer import Trainer
 from foldwise.params import Params
-from foldwise.runners.shipping import receive, unexpected
+from foldwise.runners.shipping import missing_result, receive
 
 
 def run(args: Namespace) -> None:
@@ -47,11 +48,13 @@ def _push(client: Client, kernel: Kernel, name: str) -> tuple[str, int]:
 def export(settings: Params, args: Namespace) -> None:
     exported = (Standalone if args.train else Export)(settings, args.name)
     kernel = exported.kernel(_slug(settings, args), args.machine)
-    with replacing_folder(folder := Path("submissions", f"{args.name}-kernel")) as draft:
+    with replacing_folder(folder := located(f"submissions/{args.name}-kernel")) as draft:
         kernel.write(draft)
     megabytes = sum(file.stat().st_size for file in folder.glob("input/*")) / 1e6
     reads = "only the competition's files" if args.train else f"{megabytes:,.1f} MB in input/"
-    print(f"Wrote {folder / kernel.file_name} ({kernel.size / 1e3:,.0f} kB), which reads {reads}")
+    print(
+        f"Wrote {relative(folder / kernel.file_name)} ({kernel.size / 1e3:,.0f} kB), which reads {reads}"
+    )
     print(exported.estimate())
     if args.push:
         ref, _ = _push(Client(), kernel, args.name)
@@ -61,7 +64,7 @@ def export(settings: Params, args: Namespace) -> None:
 
 def submit(settings: Params, args: Namespace) -> None:
     competition, slug = settings.competition(args.name), _slug(settings, args)
-    file, board, kernel = Path(competition.submission), Leaderboard(args.name), None
+    file, board, kernel = located(competition.submission), Leaderboard(args.name), None
     if args.train:
         kernel = Standalone(settings, args.name).kernel(slug, args.machine)
     else:
@@ -89,7 +92,7 @@ def submit(settings: Params, args: Namespace) -> None:
     wait_for_score(client, board, ref)
     for earlier in board.pending():
         board.update(client, earlier)
-    print(f"{board}\nThis table is in {board.path}")
+    print(f"{board}\nThis table is in {relative(board.path)}")
 
 
 def _kernel_cv(client: Client, ref: str) -> dict[str, Any]:
@@ -105,7 +108,11 @@ def _kernel_cv(client: Client, ref: str) -> dict[str, Any]:
 
 def _unfinished(settings: Params, name: str) -> list[Job]:
     run = settings.run(name)
-    needs = [f"features@{run.competition}", *(f"train@{parent}" for parent in run.parents)]
+    needs = [
+        f"preprocess@{run.competition}",
+        f"features@{run.competition}",
+        *(f"train@{parent}" for parent in run.parents),
+    ]
     try:
         jobs = [job for job in plan(settings, name) if not job.done]
     except FileNotFoundError:
@@ -143,7 +150,7 @@ def pull(settings: Params, args: Namespace) -> None:
         elif not source.is_dir():
             _download(args.source, output)
         if not receive(jobs, output):
-            raise unexpected(args.source, jobs[0])
+            raise missing_result(args.source, jobs[0])
     done = sum(job.done for job in jobs)
     then = "dvc repro" if done == len(jobs) else f"foldwise kaggle notebook {args.name}"
     print(f"Took {done} of {len(jobs)} unfinished jobs of {args.name}; now run `{then}`")

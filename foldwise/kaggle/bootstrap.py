@@ -3,6 +3,7 @@ import base64
 import glob
 import json
 import lzma
+import os
 import shutil
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import time
 import zipfile
 from pathlib import Path
 
-# This file's text starts every kernel, so it imports nothing of the workspace.
+# This file's text starts every kernel, so it imports nothing from Foldwise.
 KAGGLE = Path("/kaggle") if Path("/kaggle/input").is_dir() else Path.cwd().parent
 STARTED = time.monotonic()
 
@@ -22,14 +23,23 @@ def attached(kaggle: Path, pattern: str) -> list[Path]:
 
 
 def new_workspace() -> Path:
-    """An empty one to import from, outside the folder that is kept as output."""
+    """Move into an empty folder, outside the kernel's output, that imports look in first.
+
+    The library that is unpacked there then takes the place of any installed Foldwise, in child
+    processes too.
+    """
     workspace = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, workspace, ignore_errors=True)
+    os.chdir(workspace)
     sys.path.insert(0, str(workspace))
+    search_path = filter(None, [str(workspace), os.environ.get("PYTHONPATH")])
+    os.environ["PYTHONPATH"] = os.pathsep.join(search_path)
+    for module in [name for name in sys.modules if name.partition(".")[0] == "foldwise"]:
+        del sys.modules[module]
     return workspace
 
 
-def unpack(bundles: list[str]) -> Path:
+def unpack_attached(bundles: list[str]) -> Path:
     """A workspace made of the attached bundles."""
     workspace = new_workspace()
     for name in bundles:
@@ -40,8 +50,8 @@ def unpack(bundles: list[str]) -> Path:
     return workspace
 
 
-def unfold(packed: str) -> Path:
-    """A workspace made of files by their paths, as JSON that is compressed and in base 64."""
+def unpack_embedded(packed: str) -> Path:
+    """A workspace made from a JSON object of paths and contents, compressed and in base64."""
     workspace = new_workspace()
     for name, text in json.loads(lzma.decompress(base64.b64decode(packed))).items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)

@@ -83,7 +83,7 @@ def _log_in() -> Any:
 
 
 def _refusal(message: str) -> Refused | None:
-    """A refused push that calls for more than its message, known by Kaggle's words."""
+    """Recognise, by Kaggle's wording, the refusals that the caller can recover from."""
     kinds = {"session count": Busy, "notebook not found": NameUnusable}
     return next((kind(message) for words, kind in kinds.items() if words in message.lower()), None)
 

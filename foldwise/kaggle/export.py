@@ -1,21 +1,22 @@
 """An inference kernel for code competitions: the saved models and blend, with no network or pip."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import FORMAT, read_arrays
 from foldwise.core.paths import Paths
 from foldwise.core.progress import duration
+from foldwise.core.workspace import relative
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble import freshness
 from foldwise.jobs.results import RunResult
 from foldwise.kaggle.infer import SETUP
 from foldwise.kaggle.kernel import Kernel, machine_check, machine_for, unpack_attached_code
+from foldwise.kaggle.source_files import kernel_code, source_in_kernel
 from foldwise.params import Params
-from foldwise.runners import bundle
-from foldwise.runners.bundle import Bundle, listed
-from foldwise.runners.shipping import bundle_named_file
+from foldwise.runners.bundle import Bundle, files_in
+from foldwise.runners.shipping import bundle_named_file, renaming_files
 
 CLOSING = """
 from foldwise.kaggle import infer
@@ -31,24 +32,27 @@ class Export:
         self.runs, self.folds = predictor.runs, predictor.blend.folds
         if imported := [run for run, settings in self.runs.items() if settings.model == "imported"]:
             raise FoldwiseError(
-                f"the blend uses {imported[0]}, which has scores but no model for hidden rows: "
-                "delete the run, and run `dvc repro`"
+                f"the blend uses {imported[0]}, which has predictions but no model for hidden "
+                "rows: delete the run, and run `dvc repro`"
             )
         self.results = {run: RunResult.of(run, settings) for run, settings in self.runs.items()}
 
     def kernel(self, slug: str, machine: str | None) -> Kernel:
-        """A bundle a run, so that a new blend uploads only its new members."""
+        """Each run has its own bundle, so that a new blend uploads only its new members."""
+        source = source_in_kernel(self.name, self.competition)
+        code, source_files = kernel_code(self.runs.values(), self.competition, source)
         setup = {
             "format": FORMAT,
             "name": self.name,
-            "competition": asdict(self.competition),
+            "competition": asdict(replace(self.competition, source=source)),
+            "source_files": source_files,
             "runs": {name: asdict(run) for name, run in self.runs.items()},
         }
         featurized = any(run.uses_features for run in self.runs.values())
         saved = [self.paths.blend / "blend.json"] + [self.paths.featurizer] * featurized
         bundles = [
-            bundle.code(self.runs.values()),
-            Bundle(f"{self.name}-blend", listed(saved) | {SETUP: json.dumps(setup).encode()}),
+            code,
+            Bundle(f"{self.name}-blend", files_in(saved) | {SETUP: json.dumps(setup).encode()}),
         ]
         each = (one for name in self.runs for one in self._bundles_of(name))
         bundles += {one.hash: one for one in each}.values()  # runs may share word vectors
@@ -65,28 +69,33 @@ class Export:
         )
 
     def _bundles_of(self, name: str) -> list[Bundle]:
-        """A run's fold models, and the word vectors that they read when they score."""
-        result = self.results[name]
+        """A run's fold models, and the files that its model's keys name, such as word vectors."""
+        result, named = self.results[name], []
         models = [result.job_model(job) for job in result.answering_jobs(self.folds)]
+
+        def move(source: str, is_encoder: bool) -> str:
+            if is_encoder:  # each fold model holds its own copy
+                return source
+            there, bundle = bundle_named_file(source)
+            named.append(bundle)
+            return there
+
         manifest = json.loads(result.manifest.read_bytes())
-        settings = manifest["run"]["settings"]
-        moved = [bundle_named_file(source) for source in settings.get("vectors", ())]
-        if moved:
-            settings["vectors"] = [there for there, _ in moved]
-        files = listed(models) | {result.manifest.as_posix(): json.dumps(manifest).encode()}
-        return [Bundle(name, files), *(vectors for _, vectors in moved)]
+        manifest["run"]["settings"] = asdict(renaming_files(result.run.settings, move))
+        files = files_in(models) | {relative(result.manifest): json.dumps(manifest).encode()}
+        return [Bundle(name, files), *named]
 
     def estimate(self) -> str:
-        """From the time that each job took to score its own rows."""
+        """From the time that each job took to predict its own rows."""
         rows = dict(Prepared(self.paths.prepared))
         others = sum(len(part) for name, part in rows.items() if name != "train")
         per_row = 0.0
         for result in self.results.values():
             for job in result.answering_jobs(self.folds):
                 file = result.job_predictions(job)
-                scored = others + len(rows["train"].validated_in(job["fold"]))
-                scored += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
-                per_row += float(read_arrays(file)["seconds"][0]) / scored
+                predicted = others + len(rows["train"].validated_in(job["fold"]))
+                predicted += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
+                per_row += float(read_arrays(file)["seconds"][0]) / predicted
         count = len(rows["test"])
         return (
             f"Its models take about {duration(per_row * count)} for your {count:,} test rows, and "

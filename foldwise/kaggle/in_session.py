@@ -10,6 +10,7 @@ from typing import Any
 from foldwise.core import deadline
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import write_json
+from foldwise.core.workspace import opened
 from foldwise.jobs.job import load_plan
 from foldwise.kaggle.bootstrap import attached
 from foldwise.nn import encoders
@@ -17,7 +18,7 @@ from foldwise.runners.shipping import ENCODER, EXECUTED
 
 CLOCK = "clock.json"  # how long the session ran, which tells a time-out from a failure
 ENDING = "ending.json"  # from a session that ended itself: whether time was up, and its GPUs
-# Time left for the last checkpoint, and for Kaggle's own start: a share, and at most these seconds.
+# Time left for the last checkpoint, and for Kaggle's own start: a fraction, up to these seconds.
 MARGIN, LONGEST_MARGIN = 0.1, 1800
 SHAPE = ("model_type", "vocab_size", "hidden_size", "num_hidden_layers", "dim", "d_model")
 
@@ -31,11 +32,14 @@ def stop_in_time(hours: float, started: float) -> None:
 def begin(kaggle: Path, workspace: Path, plan: str, encoder: dict[str, Any] | None) -> str:
     """Returns the plan's path. Jobs write straight into the output, so a failure loses none."""
     (path := workspace / "plan.json").write_text(plan)
-    store, kept = workspace / load_plan(path)[0].paths.jobs, kaggle / "working" / "jobs"
+    with opened(workspace):
+        store = load_plan(path)[0].paths.jobs
+    kept = kaggle / "working" / "jobs"
     kept.mkdir(exist_ok=True)
     if store.exists():
         shutil.copytree(store, kept, dirs_exist_ok=True)
         shutil.rmtree(store)
+    store.parent.mkdir(parents=True, exist_ok=True)
     store.symlink_to(kept)
     if encoder:
         (workspace / ENCODER).parent.mkdir(exist_ok=True)
@@ -59,16 +63,16 @@ def shape_of(config: Path) -> list[Any]:
 def _encoder_folder(kaggle: Path, name: str, commit: str | None, shape: list[Any]) -> Path:
     if commit:
         return encoders.files(name, commit)[0].parent
-    alike = [
+    matching = [
         config.parent for config in attached(kaggle, "config.json") if shape_of(config) == shape
     ]
-    alike = [folder for folder in alike if folder.name == Path(name).name] or alike
-    if len(alike) != 1:
+    matching = [folder for folder in matching if folder.name == Path(name).name] or matching
+    if len(matching) != 1:
         raise FoldwiseError(
-            f"`kaggle.encoder` holds {len(alike)} encoders shaped like {name}, and must hold one: "
-            "name another, or delete the key to upload your own copy"
+            f"`kaggle.encoder` holds {len(matching)} encoders shaped like {name}, and must hold "
+            "one: name another, or delete the key to upload your own copy"
         )
-    return alike[0]
+    return matching[0]
 
 
 def _keep_time(path: Path) -> None:

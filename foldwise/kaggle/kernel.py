@@ -12,7 +12,7 @@ from foldwise.config.run import Run
 from foldwise.config.runners import Kaggle
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest
-from foldwise.kaggle import unpack
+from foldwise.kaggle import bootstrap
 from foldwise.kaggle.client import slug
 from foldwise.models import model_named
 from foldwise.runners.bundle import Bundle
@@ -27,20 +27,22 @@ def machine_for(runs: Iterable[Run]) -> str:
 
 
 def unpack_attached_code(bundles: list[Bundle]) -> str:
-    """Code that leaves `KAGGLE`, and `workspace` with the bundles unpacked in it."""
+    """Code that defines `KAGGLE` and `workspace`, a folder with the bundles unpacked in it."""
     names = "".join(f"    {bundle.file_name!r},  # {bundle.label!a}\n" for bundle in bundles)
-    return f"{Path(unpack.__file__).read_text()}\n\nworkspace = unpack([\n{names}])\n"
+    return f"{Path(bootstrap.__file__).read_text()}\n\nworkspace = unpack_attached([\n{names}])\n"
 
 
 def unpack_embedded_code(files: Mapping[str, bytes]) -> str:
-    """The same for files that the code itself holds, compressed to about a third."""
+    """The same for files that are embedded in the code, compressed to about a third."""
     texts = json.dumps({name: file.decode("latin-1") for name, file in sorted(files.items())})
     packed = base64.encodebytes(lzma.compress(texts.encode())).decode()
-    return f'{Path(unpack.__file__).read_text()}\n\nworkspace = unfold("""\n{packed}""")\n'
+    return (
+        f'{Path(bootstrap.__file__).read_text()}\n\nworkspace = unpack_embedded("""\n{packed}""")\n'
+    )
 
 
 def machine_check(runs: Collection[Run], machine: str, also: Iterable[str] = ()) -> str:
-    """Code that checks the machine for what these runs need, and leaves the names of its `gpus`."""
+    """Code that checks the machine for what these runs need, and defines `gpus`, their names."""
     neural = any(model_named(run.model).neural for run in runs)
     needs = {
         "torch": neural,

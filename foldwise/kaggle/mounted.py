@@ -16,7 +16,7 @@ class Mounted:
         self.kaggle, self.source = kaggle, source
 
     def find(self, name: str) -> str | None:
-        """The name in `source` of the file or folder that is called `name` in the workspace.
+        """The name in `source` of the file or folder that is called `name` locally.
 
         Kaggle may have in an archive what was unpacked at home, or the other way round.
         """
@@ -43,7 +43,7 @@ class Mounted:
         return found
 
     def _link(self, path: PurePosixPath) -> bool:
-        """With all around it, since a layout may read labels or texts that lie beside a file."""
+        """Link the file and its neighbours: a layout may read labels or texts beside it."""
         for end in (path, PurePosixPath(path.name)):
             if found := attached(self.kaggle, _pattern(str(end))):
                 levels = len(end.parts) - 1
@@ -73,7 +73,7 @@ def _pattern(name: str) -> str:
 
 
 def _mirror(original: Path, copy: Path) -> None:
-    """Links to files in folders of our own, since the inputs are read-only."""
+    """Symlink each file into writable folders, since the inputs are read-only."""
     if original.is_dir():
         for child in original.iterdir():
             _mirror(child, copy / child.name)

@@ -14,7 +14,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.kaggle.client import SITE, Client, NameUnusable, Refused, slug
 from foldwise.kaggle.kernel import Kernel
 
-MAX_UNUSABLE = 20  # names met in one go; more suggests that the cause lies elsewhere
+MAX_UNUSABLE = 20  # unusable names in one call; more suggests that the cause lies elsewhere
 LOG_LINES = 25
 
 
@@ -25,7 +25,7 @@ def start(
     finished: bool = False,
     before_push: Callable[[str], None] = lambda ref: None,
 ) -> tuple[str, int]:
-    """The kernel's place and version, once it is running there or perhaps has `finished`.
+    """Returns the kernel's ref and version. A running one is reused, as is a `finished` one.
 
     A refused push leaves an empty kernel, which has no status and takes no later push. Such names
     are marked in `scratch`; without the mark, one more push finds that out again.

@@ -18,7 +18,7 @@ from foldwise.kaggle.in_session import CLOCK, ENDING
 from foldwise.kaggle.kernel import CPU
 from foldwise.kaggle.trainer import Trainer
 from foldwise.kaggle.web import polls
-from foldwise.runners.shipping import receive, unexpected
+from foldwise.runners.shipping import missing_result, receive
 
 OUTPUT_BYTES = 20e9
 CHECKPOINT = 6  # in saved models: weights and two moments, each in twice the precision
@@ -43,7 +43,7 @@ def run(jobs: list[Job]) -> None:
 
 
 def session_size(finished: list[Job], waiting: int, places: int, gpus: int, hours: float) -> int:
-    """One job a GPU until one has finished; then an even share, as far as time and output allow."""
+    """One job a GPU until one has finished; then an even split, as far as time and output allow."""
     if not finished:
         return gpus
     seconds = max(job.seconds for job in finished)
@@ -177,13 +177,13 @@ class Sessions:
             elif without_gpu or not progressed:
                 self.failures.append(self._too_slow(session.ref, without_gpu))
             else:
-                print(f"{self.name}: out of time; a new session goes on from there", flush=True)
+                print(f"{self.name}: out of time; a new session resumes from there", flush=True)
         self.running.remove(session)
         session.note.unlink(missing_ok=True)
 
     def _failure(self, ref: str, status: Status, job: Job) -> FoldwiseError:
         if status.state == "COMPLETE":
-            return unexpected(f"the output of {ref}", job)
+            return missing_result(f"the output of {ref}", job)
         return pushing.failure(self.client, ref)
 
     def _too_slow(self, ref: str, without_gpu: bool) -> FoldwiseError:

@@ -9,17 +9,18 @@ from pprint import pformat
 from foldwise.config.run import Run
 from foldwise.config.runners import Dask, Kaggle
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.paths import ROOT
 from foldwise.core.progress import duration
-from foldwise.jobs.code import notebook_of
+from foldwise.core.workspace import located
 from foldwise.jobs.results import RunResult
 from foldwise.kaggle.infer import output_name
 from foldwise.kaggle.kernel import Kernel, machine_check, machine_for, unpack_embedded_code
+from foldwise.kaggle.source_files import kernel_code, source_in_kernel
 from foldwise.params import Params
-from foldwise.runners import bundle
-from foldwise.runners.shipping import with_files, without_outputs
+from foldwise.runners.code import refuse_credentials
+from foldwise.runners.shipping import with_files
 from foldwise.text.vectors import MEMBER
 
+MAX_EMBEDDED = 500_000  # bytes; a larger file in the source folder must be one of Kaggle's
 CLOSING = """
 from foldwise.stages import retrain
 
@@ -47,15 +48,14 @@ class Standalone:
 
     def kernel(self, slug: str, machine: str | None) -> Kernel:
         machine = machine or machine_for(self.runs.values())
-        setup = pformat(self._setup(), width=100, sort_dicts=False)
-        bundle.refuse_credentials("params.yaml", setup)
+        source = source_in_kernel(self.name, self.competition)
+        code, source_files = kernel_code(self.runs.values(), self.competition, source, MAX_EMBEDDED)
+        setup = pformat(self._setup(source, source_files), width=100, sort_dicts=False)
+        refuse_credentials("params.yaml", setup)
         files = {
             name: file.read_bytes() if isinstance(file, Path) else file
-            for name, file in bundle.code(self.runs.values()).files.items()
+            for name, file in code.files.items()
         }
-        for notebook in filter(None, map(notebook_of, self.runs.values())):
-            cleared = json.dumps(without_outputs(notebook))
-            files[notebook.relative_to(ROOT).as_posix()] = cleared.encode()
         check = machine_check(self.runs.values(), machine, also=["numba", "pydantic"])
         return Kernel(
             name=f"train-{self.name}",
@@ -66,18 +66,23 @@ class Standalone:
             competitions=(slug,),
         )
 
-    def _setup(self) -> dict[str, object]:
+    def _setup(self, source: str, source_files: list[str]) -> dict[str, object]:
         blend = self.competition.blend
         weights = blend.weights and {run: w for run, w in blend.weights.items() if run in self.runs}
         exclude = tuple(run for run in blend.exclude if run in self.runs)
         competition = replace(
             self.competition,
-            source="",
+            source=source,
             submission=output_name(self.competition),
             blend=replace(blend, exclude=exclude, weights=weights),
         )
         runs = {name: asdict(self._run_there(name, run)) for name, run in self.runs.items()}
-        return {"name": self.name, "competition": asdict(competition), "runs": runs}
+        return {
+            "name": self.name,
+            "competition": asdict(competition),
+            "runs": runs,
+            "source_files": source_files,
+        }
 
     def _run_there(self, name: str, run: Run) -> Run:
         if run.model == "imported":
@@ -86,9 +91,9 @@ class Standalone:
         return with_files(run, partial(self._within_source, name))
 
     def _within_source(self, run: str, value: str, is_encoder: bool) -> str:
-        """A file that a run names, relative to the competition's own."""
+        """A file that a run names, relative to the competition's source folder."""
         file, separator, member = value.partition(MEMBER)
-        path, source = Path(file).expanduser(), Path(self.competition.source)
+        path, source = located(file), located(self.competition.source)
         for one, other in [
             (path.absolute(), source.absolute()),
             (path.resolve(), source.resolve()),
@@ -96,7 +101,7 @@ class Standalone:
             if path.exists() and one.is_relative_to(other) and ".." not in one.parts:
                 return f"{one.relative_to(other).as_posix()}{separator}{member}"
         what = "the encoder" if is_encoder else "the word vectors"
-        raise self._refusal(run, f"needs {what} '{value}' from outside {source}")
+        raise self._refusal(run, f"needs {what} '{value}' from outside {self.competition.source}")
 
     def _refusal(self, run: str, cause: str) -> FoldwiseError:
         return FoldwiseError(

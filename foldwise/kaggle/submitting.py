@@ -1,12 +1,12 @@
 """Submissions, and the table of their CV scores against the leaderboard's."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.sheets import write_sheet
+from foldwise.core.workspace import located
 from foldwise.kaggle.client import SITE, Client
 from foldwise.kaggle.pushing import failure
 from foldwise.kaggle.web import polls
@@ -19,7 +19,7 @@ class Leaderboard:
     """It lies outside `work/` and `reports/`, since it cannot be made again: git tracks it."""
 
     def __init__(self, name: str) -> None:
-        self.path = Path("leaderboard", f"{name}.csv")
+        self.path = located(f"leaderboard/{name}.csv")
         self.table = pd.DataFrame(columns=COLUMNS, dtype=object).rename_axis("ref")
         if self.path.exists():
             try:
@@ -38,18 +38,20 @@ class Leaderboard:
 
     def add(self, ref: int, **values: object) -> None:
         if ref not in self.table.index:
-            self._note(ref, date=f"{datetime.now(UTC):%Y-%m-%d %H:%M}", status="pending", **values)
+            self._record(
+                ref, date=f"{datetime.now(UTC):%Y-%m-%d %H:%M}", status="pending", **values
+            )
 
-    def _note(self, ref: int, **values: object) -> None:
+    def _record(self, ref: int, **values: object) -> None:
         for column, value in values.items():
             self.table.loc[ref, column] = value
         write_sheet(self.table.reset_index(), self.path)
 
     def update(self, client: Client, ref: int) -> str | None:
-        """Note what Kaggle says of a submission now. Returns its complaint, if it has one."""
+        """Record a submission's current status and score. Returns Kaggle's error, if any."""
         reply = client.submission(ref)
         public = float(reply.public_score) if reply.public_score else None
-        self._note(ref, status=reply.status.name.lower(), public=public)
+        self._record(ref, status=reply.status.name.lower(), public=public)
         return (reply.error_description or "no reason") if reply.status.name == "ERROR" else None
 
     def pending(self) -> list[int]:
@@ -74,8 +76,8 @@ def wait_for_kernel(client: Client, ref: str) -> None:
 
 def wait_for_score(client: Client, board: Leaderboard, ref: int) -> None:
     for waited in polls(WAIT):
-        if complaint := board.update(client, ref):
-            raise FoldwiseError(f"Kaggle could not score submission {ref}: {complaint}")
+        if error := board.update(client, ref):
+            raise FoldwiseError(f"Kaggle could not score submission {ref}: {error}")
         if ref not in board.pending():
             return
         if not waited:

@@ -5,22 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import located
 from foldwise.jobs.code import notebook_of
 from foldwise.jobs.job import Job
 from foldwise.kaggle.in_session import shape_of
 from foldwise.kaggle.kernel import CPU, Kernel, machine_check, unpack_attached_code
 from foldwise.models import model_named
 from foldwise.nn import encoders
-from foldwise.runners.shipping import METADATA, Shipment, partial_results
+from foldwise.runners.code import NOTEBOOK_METADATA, without_outputs
+from foldwise.runners.notebook import is_parameters_cell
+from foldwise.runners.shipping import Shipment, partial_results
 
 # For models that have no notebook.
-TRAIN = """import os
-
+TRAIN = """from foldwise.core.workspace import opened
 from foldwise.jobs.job import load_plan
 from foldwise.jobs.workers import train
 
-os.chdir(workspace)
-train(load_plan(Path(plan)))"""
+with opened(Path(workspace)):
+    train(load_plan(Path(plan)))"""
 
 
 class Trainer:
@@ -31,7 +33,7 @@ class Trainer:
         self.machine = settings.machine if model_named(job.run.model).neural else CPU
         name = getattr(job.run.settings, "encoder", None)
         self._from_hub = bool(
-            name and settings.internet and not settings.encoder and not Path(name).is_dir()
+            name and settings.internet and not settings.encoder and not located(name).is_dir()
         )
         self._shipment = Shipment(
             job, encoder=not (settings.encoder or self._from_hub), downloads=not settings.internet
@@ -42,7 +44,7 @@ class Trainer:
         name = self._shipment.encoder
         if not name or not (self.settings.encoder or self._from_hub):
             return None
-        folder = Path(name) if Path(name).is_dir() else encoders.revision(name)
+        folder = located(name) if located(name).is_dir() else encoders.revision(name)
         commit = folder.name if self._from_hub else None
         shown = name if self._from_hub else Path(name).name
         return {"name": shown, "commit": commit, "shape": shape_of(folder / "config.json")}
@@ -56,13 +58,12 @@ class Trainer:
             f"plan = in_session.begin(KAGGLE, workspace, {self._shipment.plan(jobs)!r}, "
             f"{self._encoder()!r})\nworkspace = str(workspace)"
         )
-        notebook = self._shipment.notebook() or _plain_notebook()
+        path = notebook_of(jobs[0].run)
+        notebook = without_outputs(path) if path else _plain_notebook()
         cells = notebook["cells"]
-        tagged = [n for n, c in enumerate(cells) if "parameters" in c["metadata"].get("tags", [])]
+        tagged = [number for number, cell in enumerate(cells) if is_parameters_cell(cell)]
         if not tagged:
-            raise FoldwiseError(
-                f"{notebook_of(jobs[0].run)} has no cell tagged `parameters`: tag it"
-            )
+            raise FoldwiseError(f"{path} has no cell tagged `parameters`: tag it")
         cells.insert(tagged[0] + 1, _cell("kaggle-begin", parameters))
         cells.append(_cell("kaggle-end", "in_session.end(KAGGLE, gpus)"))
         attach = (self.settings.encoder,) if self.settings.encoder else ()
@@ -94,7 +95,7 @@ def _cell(name: str, source: str) -> dict[str, Any]:
 def _plain_notebook() -> dict[str, Any]:
     return {
         "cells": [_cell("parameters", ""), _cell("train", TRAIN)],
-        "metadata": METADATA,
+        "metadata": NOTEBOOK_METADATA,
         "nbformat": 4,
         "nbformat_minor": 5,
     }

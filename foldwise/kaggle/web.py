@@ -1,4 +1,4 @@
-"""Requests that neither hang nor give up at the first hiccup."""
+"""Requests that neither hang nor give up on a transient failure."""
 
 import sys
 import time

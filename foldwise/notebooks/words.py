@@ -7,6 +7,7 @@ import pandas as pd
 
 from foldwise.core.files import read_arrays, read_json
 from foldwise.data.prepared import Prepared
+from foldwise.jobs.cleaning import cleaned, cleaner_folder
 from foldwise.jobs.job import Job
 from foldwise.nn.word_examples import WordExamples
 from foldwise.notebooks.training import finished
@@ -18,10 +19,8 @@ def coverage(jobs: list[Job]) -> pd.DataFrame | None:
         return None
     run, rows = jobs[0].run, Prepared(jobs[0].paths.prepared).rows("train")
     stages = {"as typed": rows.take(rows.trained_in(jobs[0].fold))}
-    if run.clean:
-        from foldwise.jobs.cleaning import RowCleaner
-
-        stages["cleaned"] = RowCleaner.fit(run, stages["as typed"]).apply(stages["as typed"])
+    if cleaner := cleaner_folder(jobs[0].name, run):
+        stages["cleaned"] = cleaned(stages["as typed"], cleaner)
     covered = {k: WordExamples(v, run.settings, "apart").coverage() for k, v in stages.items()}
     return pd.DataFrame(covered).T
 

@@ -1,7 +1,6 @@
 """Jobs on a `dask.distributed` cluster that shares no disk with this machine."""
 
 import io
-import json
 import tempfile
 import time
 import uuid
@@ -11,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.jobs.code import notebook_of
+from foldwise.core.workspace import relative
 from foldwise.jobs.job import Job
 from foldwise.runners.bundle import Bundle
 from foldwise.runners.local import executed_notebook
-from foldwise.runners.shipping import EXECUTED, Shipment, partial_results, receive, unexpected
+from foldwise.runners.shipping import EXECUTED, Shipment, missing_result, partial_results, receive
 
 CONNECT_SECONDS = 20
 POLL_SECONDS = 1.0
@@ -34,7 +33,8 @@ def run(jobs: list[Job]) -> None:
         raise FoldwiseError("`runner: dask` needs Dask: run `pip install distributed`") from None
     cloudpickle.register_pickle_by_value(dask_worker)
     shipment = Shipment(jobs[0])
-    workspace = dask_worker.Workspace([_packed(bundle) for bundle in _bundles(shipment, jobs)])
+    bundles = [*shipment.bundles, *partial_results(jobs)]
+    workspace = dask_worker.Workspace([_packed(bundle) for bundle in bundles])
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -43,7 +43,7 @@ def run(jobs: list[Job]) -> None:
         ) from None
 
     def execute(plugin: str, plan: str, wanted: dict[str, str]) -> Any:
-        # Dask sends a module's own functions by name, and the cluster has no such module.
+        # Nested, so that Dask pickles it by value: the cluster need not have this module.
         return distributed.get_worker().plugins[plugin].execute(plan, wanted)
 
     with client:
@@ -56,8 +56,8 @@ def run(jobs: list[Job]) -> None:
                     plugin,
                     shipment.plan([job]),
                     {
-                        f"jobs/{job.hash}": job.folder.as_posix(),
-                        EXECUTED: executed_notebook(job).as_posix(),
+                        f"jobs/{job.hash}": relative(job.folder),
+                        EXECUTED: relative(executed_notebook(job)),
                     },
                     key=f"{name}-{job.hash}-{plugin}",
                 ): job
@@ -67,14 +67,6 @@ def run(jobs: list[Job]) -> None:
         finally:
             with suppress(OSError, ValueError):  # the scheduler may be gone
                 client.unregister_worker_plugin(plugin)
-
-
-def _bundles(shipment: Shipment, jobs: list[Job]) -> list[Bundle]:
-    bundles = [*shipment.bundles, *partial_results(jobs)]
-    if path := notebook_of(jobs[0].run):
-        notebook = json.dumps(shipment.notebook()).encode()
-        bundles.append(Bundle("notebook", {f"notebooks/{path.name}": notebook}))
-    return bundles
 
 
 def _packed(bundle: Bundle) -> bytes:
@@ -89,7 +81,7 @@ def _gather(client: Any, futures: dict[Any, Job]) -> None:
     while futures:
         for future in [future for future in futures if future.done()]:
             job = futures.pop(future)
-            if problem := _take(future, job):
+            if problem := _receive_result(future, job):
                 failures.append(problem)
             state = "failed" if problem else "finished"
             print(f"{job} {state} ({total - len(futures)} of {total})", flush=True)
@@ -110,7 +102,7 @@ def _gather(client: Any, futures: dict[Any, Job]) -> None:
         raise failures[0]
 
 
-def _take(future: Any, job: Job) -> FoldwiseError | None:
+def _receive_result(future: Any, job: Job) -> FoldwiseError | None:
     if future.status == "cancelled":
         return FoldwiseError(
             f"{job}: the scheduler was lost; run again, and finished jobs are kept"
@@ -129,4 +121,4 @@ def _take(future: Any, job: Job) -> FoldwiseError | None:
         return None
     if failed:
         return FoldwiseError(f"{job} failed on the cluster with {failed}")
-    return unexpected("the worker's answer", job)
+    return missing_result("the worker's output", job)

@@ -1,7 +1,7 @@
-"""What runs on a Dask worker. It is sent by value, so it imports nothing of the workspace.
+"""What runs on a Dask worker. It is sent by value, so it imports nothing from Foldwise.
 
 Each job has a process of its own: it runs the code that was sent, whatever the worker has
-imported before, and gives its GPU memory back.
+installed or imported, and frees its GPU memory when it ends.
 """
 
 import io
@@ -25,13 +25,14 @@ import os, sys, threading
 from pathlib import Path
 
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
-sys.path.insert(0, os.getcwd())
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import opened
 from foldwise.jobs.job import load_plan
 from foldwise.runners import local
 
 try:
-    local.run(load_plan(Path("plan.json")))
+    with opened(Path.cwd()):
+        local.run(load_plan(Path("plan.json")))
 except FoldwiseError as error:
     sys.exit(str(error))
 """
@@ -45,7 +46,7 @@ class Workspace(WorkerPlugin):
         self.processes: list[subprocess.Popen[str]] = []
 
     def setup(self, worker: Any) -> None:
-        self.folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
+        self.folder = Path(tempfile.mkdtemp(dir=worker.local_directory)).absolute()
         while self.archives:
             zipfile.ZipFile(io.BytesIO(self.archives.pop())).extractall(self.folder)
 
@@ -55,13 +56,16 @@ class Workspace(WorkerPlugin):
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def execute(self, plan: str, wanted: dict[str, str]) -> tuple[bytes, str | None]:
-        """An archive of the `wanted` paths under new names, and after a failure the log's end."""
+        """Returns an archive of the `wanted` paths under new names, and a failed job's log."""
         with tempfile.TemporaryDirectory(dir=self.folder.parent) as folder:
             shutil.copytree(self.folder, folder, copy_function=os.link, dirs_exist_ok=True)
             Path(folder, "plan.json").write_text(plan)
+            # The bundled library comes first, for the job and for its notebook's kernel.
+            search_path = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
             with subprocess.Popen(
                 [sys.executable, "-c", JOB],
                 cwd=folder,
+                env=os.environ | {"PYTHONPATH": search_path},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

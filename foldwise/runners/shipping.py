@@ -11,32 +11,28 @@ from typing import Any
 from foldwise.config.run import Run
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import FORMAT, digest_file, link, replacing
+from foldwise.core.workspace import located, relative
 from foldwise.data.prepared import Prepared
-from foldwise.jobs.code import notebook_of
 from foldwise.jobs.job import Job
 from foldwise.nn import encoders
-from foldwise.runners import bundle
-from foldwise.runners.bundle import Bundle, listed
+from foldwise.runners.bundle import Bundle, files_in, visible_files
+from foldwise.runners.code import code_bundle
 from foldwise.runners.local import executed_notebook
 from foldwise.text import vectors
 
-# Another machine answers with `jobs/HASH/...` for each job, and with this file.
+# The other machine returns `jobs/HASH/...` for each job, and this executed notebook.
 EXECUTED = "executed.ipynb"
-ENCODER = "named/encoder"  # where a run's encoder lies there
-METADATA = {
-    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
-    "language_info": {"name": "python"},
-}
+ENCODER = "named/encoder"  # the folder of a run's encoder on the other machine
 
 
 class Shipment:
-    """What the jobs of one run need. `encoder` and `downloads` say whether these travel too."""
+    """What the jobs of one run need. `encoder` and `downloads` say whether these are sent too."""
 
     def __init__(self, job: Job, encoder: bool = True, downloads: bool = True) -> None:
         self._job, self._sends_encoder, self._sends_downloads = job, encoder, downloads
         self._named: list[Bundle] = []
         self.encoder: str | None = None  # as params name it
-        self._run = with_files(job.run, self._move)  # a job's hash was fixed before, and stays
+        self._run = with_files(job.run, self._move)  # the job's hash does not change with it
 
     def _move(self, name: str, is_encoder: bool) -> str:
         return self._move_encoder(name) if is_encoder else self._move_file(name)
@@ -57,52 +53,41 @@ class Shipment:
 
     @cached_property
     def bundles(self) -> list[Bundle]:
-        """Apart, since they change at different times, and only what changed is sent again."""
+        """Code, rows, inputs and named files are separate, so only what changed is sent again."""
         job = self._job
-        read = [p for p in job.files() if p == job.paths.features or job.paths.runs in p.parents]
-        inputs = Bundle(f"{job.run.competition}-inputs", listed(read))
-        found = [bundle.code([job.run]), _rows(job), inputs, *self._named]
+        read = [p for p in job.files() if job.paths.work in p.parents and p != job.paths.prepared]
+        inputs = Bundle(f"{job.run.competition}-inputs", files_in(read))
+        found = [code_bundle([job.run]), _rows(job), inputs, *self._named]
         return [one for one in found if one.files]
 
     def plan(self, jobs: list[Job]) -> str:
-        """What `load_plan` reads there."""
+        """The JSON that `load_plan` reads on the other machine."""
         moved = [asdict(replace(job, run=self._run)) for job in jobs]
         return json.dumps({"format": FORMAT, "jobs": moved})
 
-    def notebook(self) -> dict[str, Any] | None:
-        path = notebook_of(self._job.run)
-        return without_outputs(path) if path else None
-
-
-def without_outputs(path: Path) -> dict[str, Any]:
-    """A notebook without what running it by hand left in it."""
-    notebook: dict[str, Any] = json.loads(path.read_bytes())
-    notebook["metadata"] = METADATA
-    for number, cell in enumerate(notebook["cells"], 1):
-        bundle.refuse_credentials(f"{path.name}, cell {number}", "".join(cell["source"]))
-        if cell["cell_type"] == "code":
-            cell.update(outputs=[], execution_count=None)
-    return notebook
-
 
 def with_files(run: Run, move: Callable[[str, bool], str]) -> Run:
-    """The run with each file that it names at `move(name, is_encoder)`."""
+    """The run with each file name in its keys replaced by `move(name, is_encoder)`."""
+    return replace(renaming_files(run, move), settings=renaming_files(run.settings, move))
 
-    def moved(settings: Any) -> Any:
-        changes: dict[str, Any] = {}
-        for field in fields(settings):
-            if field.metadata.get("file") and (value := getattr(settings, field.name)):
-                hub = bool(field.metadata.get("hub"))
-                several = not isinstance(value, str)
-                names = tuple(move(name, hub) for name in (value if several else [value]))
-                changes[field.name] = names if several else names[0]
-        return replace(settings, **changes)
 
-    return replace(moved(run), settings=moved(run.settings))
+def renaming_files(config: Any, move: Callable[[str, bool], str]) -> Any:
+    changes: dict[str, Any] = {}
+    for field in fields(config):
+        if field.metadata.get("file") and (value := getattr(config, field.name)):
+            hub = bool(field.metadata.get("hub"))
+            several = not isinstance(value, str)
+            names = tuple(move(name, hub) for name in (value if several else [value]))
+            changes[field.name] = names if several else names[0]
+    return replace(config, **changes)
 
 
 def bundle_named_file(source: str) -> tuple[str, Bundle]:
-    """A named file as a bundle, and its name at the other end."""
+    """A file or folder that a run's key names: its name on the other machine, and its bundle."""
+    if (folder := located(source)).is_dir():
+        name = f"named/{digest_file(folder)}/{folder.name}"
+        files = {f"{name}/{f.relative_to(folder).as_posix()}": f for f in visible_files(folder)}
+        return name, Bundle(folder.name, files)
     file, member = vectors.locate(source)
     name = f"named/{digest_file(file)}/{file.name}"
     return f"{name}{vectors.MEMBER}{member}" if member else name, Bundle(file.stem, {name: file})
@@ -112,30 +97,30 @@ def _rows(job: Job) -> Bundle:
     """The prepared rows. Labels of test and dev rows stay here."""
     prepared = Prepared(job.paths.prepared)
     names = ("about.json", "train.parquet", "train.safetensors")
-    files = listed(prepared.folder / name for name in names)
+    files = files_in(prepared.folder / name for name in names)
     for part in (part for part in prepared.parts if part != "train"):
         frame = prepared.rows(part).unlabelled().frame
-        files[f"{prepared.folder.as_posix()}/{part}.parquet"] = frame.to_parquet(index=False)
+        files[f"{relative(prepared.folder)}/{part}.parquet"] = frame.to_parquet(index=False)
     return Bundle(f"{job.run.competition}-rows", files)
 
 
 def partial_results(jobs: list[Job]) -> list[Bundle]:
-    """Checkpoints, and fitted models that only have new rows to score."""
-    files = listed(job.folder for job in jobs)
-    return [Bundle(f"{jobs[0].name}-begun", files)] if files else []
+    """Checkpoints, and fitted models that only have new rows to predict."""
+    files = files_in(job.folder for job in jobs)
+    return [Bundle(f"{jobs[0].name}-resume", files)] if files else []
 
 
 def receive(jobs: list[Job], output: Path) -> list[Job]:
-    """Take from `output` what lies under these jobs' own hashes. Returns the jobs that got on."""
+    """Copy these jobs' results and checkpoints from `output`. Returns those that made progress."""
     taken = []
     for job in jobs:
         source = output / "jobs" / job.hash
-        about, scores, model = (
+        about, predictions, model = (
             (source / path.name).exists()
             for path in (job.about_file, job.predictions_file, job.model_folder)
         )
-        finished = about and scores and (model or not job.run.keep_models)
-        started = not job.fitted and ((about and model) or listed([source / job.scratch.name]))
+        finished = about and predictions and (model or not job.run.keep_models)
+        started = not job.fitted and ((about and model) or visible_files(source / job.scratch.name))
         if not job.done and (finished or (started and not _same(source, job.folder))):
             with replacing(job.folder) as draft:
                 shutil.copytree(source, draft, copy_function=link)
@@ -150,7 +135,7 @@ def _same(one: Path, other: Path) -> bool:
     return other.exists() and digest_file(one) == digest_file(other)
 
 
-def unexpected(where: str, job: Job) -> FoldwiseError:
+def missing_result(where: str, job: Job) -> FoldwiseError:
     return FoldwiseError(
         f"{where} holds no result under the hash of {job} ({job.hash}), so none was taken: "
         "it was made from other rows, settings or code"
