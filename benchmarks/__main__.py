@@ -18,7 +18,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help="default: all")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the archives")
-    parser.add_argument("--scale", type=float, default=1.0, help="a share of each row's size")
+    parser.add_argument("--scale", type=float, default=1.0, help="a fraction of each row's size")
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     args = parser.parse_args()
     rows: dict[str, Row] = {}

@@ -32,13 +32,15 @@ VECTORS = "glove.6B.50d.txt.gz"
 
 def cleaning(ours: bool, setup: Setup) -> Work:
     """Both sides are given the same mined misspellings."""
-    from foldwise.cleaning.cleaner import STEPS, Cleaner
+    from foldwise.cleaning.cleaner import Cleaner
+    from foldwise.cleaning.steps import STEPS
+    from foldwise.data.cleaning_maps import read_maps
 
     with zipfile.ZipFile(setup.data / "quora.zip") as files:
         sample = pd.read_csv(files.open("train.csv"), keep_default_na=False)
     texts = splice(sample, int(QUORA_ROWS["train"] * setup.scale), 0)["question_text"].astype(str)
-    cleaner = Cleaner.fit(sample["question_text"], STEPS, english=True)
-    forms = wordlists.contractions() | dict(cleaner.fixes)
+    cleaner = Cleaner.fit(sample["question_text"], STEPS, True, read_maps())
+    forms = {**cleaner.maps.contractions, **cleaner.maps.misspellings}
     plain = str.maketrans(wordlists.characters(english=True))
     piece, digit = re.compile(r"\w+(?:'\w+)*|\S"), re.compile(r"\d")
 
@@ -133,11 +135,11 @@ def epoch(name: str, competition: str, count: int, ours: bool, setup: Setup) -> 
     """The score is the mean AUC over the classes, on held-out rows."""
     rows = prepared(setup.data, competition).rows("train")
     # Whole main texts are drawn, so that they repeat as often as in the full data.
-    texts = pd.factorize(rows.frame[rows.text_columns[-1]])[0]
+    texts = pd.factorize(rows.texts[-1])[0]
     rank = np.random.default_rng(0).permutation(len(rows))[texts]
 
-    def some(index: Index, share: float) -> Dataset:
-        return rows.take(index[np.argsort(rank[index])[: int(count * setup.scale * share)]])
+    def some(index: Index, fraction: float) -> Dataset:
+        return rows.take(index[np.argsort(rank[index])[: int(count * setup.scale * fraction)]])
 
     train, held = some(rows.trained_in(0), 1), some(rows.validated_in(0), 0.25)
     settings = model_named(name).config(epochs=1, vectors=(str(setup.data / VECTORS),))
@@ -150,7 +152,9 @@ def epoch(name: str, competition: str, count: int, ours: bool, setup: Setup) -> 
         with tempfile.TemporaryDirectory() as scratch:
             model.fit(train, Path(scratch))
         columns = zip(held.targets.T > 0.5, model.predict(held).T, strict=True)
-        return float(np.mean([column_auc(true, said) for true, said in columns if true.any()]))
+        return float(
+            np.mean([column_auc(true, predicted) for true, predicted in columns if true.any()])
+        )
 
     return work
 

@@ -1,6 +1,6 @@
 """A paper's tables, ours beside theirs, as Markdown: `python -m benchmarks.papers PAPER DATA`.
 
-Jobs are kept under their hashes in the work folder, so a stopped command goes on where it was,
+Jobs are kept under their hashes in the work folder, so a stopped command resumes,
 and rows that share a model train it once.
 """
 
@@ -22,6 +22,7 @@ from foldwise.core.dataset import Dataset, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, read_arrays, read_json, remove
 from foldwise.core.paths import Paths
+from foldwise.core.workspace import located, opened
 from foldwise.data.detect.recognise import recognise
 from foldwise.data.prepared import Prepared
 from foldwise.data.readers.sources import unpack
@@ -32,7 +33,6 @@ from foldwise.metrics import spans
 from foldwise.metrics.builtin import column_auc, metric_named
 from foldwise.presets import Entries, paper
 from foldwise.stages import run_stage
-from foldwise.stages import train as gather
 from foldwise.text.vectors import MEMBER
 
 Figures = dict[str, float]
@@ -44,25 +44,25 @@ def _held_out(job: Job) -> tuple[Dataset, Predictions]:
 
 
 def stance_figures(job: Job) -> Figures:
-    rows, scores = _held_out(job)
-    figures = {"test": metric_named("fnc").score(rows, scores.argmax(axis=1))}
+    rows, predictions = _held_out(job)
+    figures = {"test": metric_named("fnc").score(rows, predictions.argmax(axis=1))}
     epochs = read_json(job.about_file)["notes"].get("epoch_scores")
     return figures | ({"dev": max(epochs)} if epochs else {})
 
 
 def quora_figures(job: Job) -> Figures:
     """Each half of the hold-out is decided by the threshold that suits the other half."""
-    rows, scores = _held_out(job)
-    true, chance, half = rows.classes == 1, scores[:, 0], np.arange(len(rows)) % 2 == 0
-    trials = chance > np.linspace(0.02, 0.98, 49)[:, None]
-    said = np.zeros(len(rows), bool)
+    rows, predictions = _held_out(job)
+    true, probability, half = rows.classes == 1, predictions[:, 0], np.arange(len(rows)) % 2 == 0
+    trials = probability > np.linspace(0.02, 0.98, 49)[:, None]
+    predicted = np.zeros(len(rows), bool)
     for own in (half, ~half):
         f1 = (trials & true)[:, ~own].sum(axis=1) / (trials[:, ~own].sum(axis=1) + true[~own].sum())
-        said[own] = trials[f1.argmax(), own]
-    hits = (said & true).sum()
-    shares = spans.precision_recall_f1(np.array([hits, said.sum(), hits, true.sum()]))
-    figures = {"Accuracy": float((said == true).mean()), "AUC": column_auc(true, chance)}
-    return figures | dict(zip(("Precision", "Recall", "F1"), shares, strict=True))
+        predicted[own] = trials[f1.argmax(), own]
+    hits = (predicted & true).sum()
+    scores = spans.precision_recall_f1(np.array([hits, predicted.sum(), hits, true.sum()]))
+    figures = {"Accuracy": float((predicted == true).mean()), "AUC": column_auc(true, probability)}
+    return figures | dict(zip(("Precision", "Recall", "F1"), scores, strict=True))
 
 
 def propaganda_figures(job: Job) -> Figures:
@@ -82,17 +82,17 @@ PAPERS: dict[str, tuple[Callable[[], list[Table]], Callable[[Job], Figures]]] = 
 
 
 class Bench:
-    """One paper's competition, prepared in the current folder."""
+    """One paper's competition, prepared in the open workspace."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.name = args, args.paper
-        source = Path("data", self.name)
+        source = located(f"data/{self.name}")
         remove(source)
         source.parent.mkdir(exist_ok=True)
         unpack(args.data, source)
         found = recognise(source, None, {}, {})
         self.competition: dict[str, Any] = {
-            "source": str(source),
+            "source": f"data/{self.name}",
             "submission": f"{self.name}{found.suffix}",
             "metric": found.metric,
             "data": {key: value for key, value in found.data.items() if value not in (None, [])},
@@ -128,6 +128,8 @@ class Bench:
             runs[f"{gate}-{digest(gate_entry)[:6]}"] = gate_entry
         runs[line.run] = entry | ({"gate": list(runs)} if runs else {})
         settings = self._params(runs)
+        if any(run.clean for run in settings.runs.values()):
+            run_stage("preprocess", settings, self.name)
         for name, run in settings.runs_of(self.name).items():
             if run.uses_features and not Paths(self.name).features.exists():
                 run_stage("features", settings, self.name)
@@ -136,7 +138,7 @@ class Bench:
                 train([job for job in jobs if not job.done])
             if not all(job.done for job in jobs):
                 return []
-            gather.run(settings, name)
+            run_stage("train", settings, name)
         return jobs
 
 
@@ -174,11 +176,11 @@ def tables(args: argparse.Namespace) -> list[str]:
 def _coverage(jobs: list[Job]) -> list[str]:
     from foldwise.notebooks.words import coverage
 
-    shares = coverage(jobs)
-    if shares is None:
+    covered = coverage(jobs)
+    if covered is None:
         return []
     lines = ["", "| Has a vector | Distinct words | Running text |", "|---|---|---|"]
-    return lines + [f"| {row[0]} | {row[1]:.3f} | {row[2]:.3f} |" for row in shares.itertuples()]
+    return lines + [f"| {row[0]} | {row[1]:.3f} | {row[2]:.3f} |" for row in covered.itertuples()]
 
 
 def _source(typed: str) -> str:
@@ -205,7 +207,7 @@ def main(words: list[str] | None = None) -> None:
     args = parser.parse_args(words)
     args.work.mkdir(parents=True, exist_ok=True)
     try:
-        with contextlib.chdir(args.work), contextlib.redirect_stdout(sys.stderr):
+        with opened(args.work.resolve()), contextlib.redirect_stdout(sys.stderr):
             text = tables(args)
     except FoldwiseError as error:
         parser.exit(1, f"{error}\n")

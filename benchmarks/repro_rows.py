@@ -31,14 +31,14 @@ def _matrices(train: Dataset, test: Dataset) -> list[sparse.csr_matrix]:
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
     if not train.task.is_pair:
         grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
-        fitted = [v.fit_transform(train.frame["text"]) for v in (words, grams)]
-        others = [v.transform(test.frame["text"]) for v in (words, grams)]
+        fitted = [v.fit_transform(train.text) for v in (words, grams)]
+        others = [v.transform(test.text) for v in (words, grams)]
         return [sparse.hstack(blocks).tocsr() for blocks in (fitted, others)]
     words.set_params(ngram_range=(1, 1), stop_words="english")
-    words.fit([text for column in train.text_columns for text in train.frame[column].unique()])
+    words.fit([text for field in train.texts for text in field.unique()])
     matrices = []
     for rows in (train, test):
-        columns = (rows.frame[column].factorize() for column in rows.text_columns)
+        columns = (field.factorize() for field in rows.texts)
         first, second = (words.transform(texts)[codes] for codes, texts in columns)
         shared = first.multiply(second)
         matrices.append(sparse.hstack([first, second, shared, 10 * shared.sum(1)]).tocsr())
@@ -51,17 +51,17 @@ def recipe(name: str, setup: Setup) -> Callable[[], float]:
     def work() -> float:
         train, test = data.rows("train"), data.rows("test")
         x, x_test = _matrices(train, test)
-        chances = np.zeros((len(train), len(train.task.labels)))
+        probabilities = np.zeros((len(train), len(train.task.labels)))
         for fold in data.folds:
             fit, held = train.trained_in(fold), train.validated_in(fold)
             model = LogisticRegression(C=1 if train.task.is_pair else 4).fit(
                 x[fit], train.classes[fit]
             )
-            chances[held] = model.predict_proba(x[held])
+            probabilities[held] = model.predict_proba(x[held])
             model.predict_proba(x_test)
         if train.task.is_pair:
-            return metric_named(train.task.metric).score(train, chances.argmax(axis=1))
-        precision, recall, _ = precision_recall_curve(train.classes, chances[:, 1])
+            return metric_named(train.task.metric).score(train, probabilities.argmax(axis=1))
+        precision, recall, _ = precision_recall_curve(train.classes, probabilities[:, 1])
         return float((2 * precision * recall / (precision + recall + 1e-12)).max())
 
     return work

@@ -48,12 +48,13 @@ def main() -> None:
     args = parser.parse_args()
     if args.archive.name not in ARCHIVES.values():
         parser.error(f"name the archive one of {', '.join(ARCHIVES.values())}")
-    # Apart, since a process's peak memory is never below that of its parent.
+    # In a separate process, since a process's peak memory is never below that of its parent.
     with multiprocessing.Pool(1) as pool:
         pool.apply(grow, (args.archive, args.share))
     folder = fresh("scale", GROWN, "c")
     settings = params.load(folder / params.FILE)
-    stages = ["prepare c", "features c", *(f"train {run}" for run in settings.runs_of("c"))]
+    stages = ["prepare c", "preprocess c", "features c"]
+    stages += [f"train {run}" for run in settings.runs_of("c")]
     stages += ["blend c", "submit c", "report c"]
     seconds, work, memory = zip(*(timed(folder, "stage", *s.split()) for s in stages), strict=True)
     _show("all stages", sum(seconds), sum(work), max(memory))

@@ -29,7 +29,7 @@ def _questions(setup: Setup) -> pd.Series:
 
 
 def our_ngrams(setup: Setup) -> Callable[[], None]:
-    """The whole matrix is built, for a like comparison. The linear model stops at its factors."""
+    """The whole matrix is built, for a fair comparison. The linear model stops at its factors."""
     texts = _questions(setup)
 
     def work() -> None:
@@ -55,9 +55,9 @@ def sklearn_ngrams(setup: Setup) -> Callable[[], None]:
 
 def _pairs(setup: Setup) -> pd.DataFrame:
     """A smaller scale keeps some of the bodies, each with all its headlines."""
-    frames = [rows.frame[["text", "text2"]] for _, rows in prepared(setup.data, "fnc-1")]
-    pairs = pd.concat(frames, ignore_index=True)
-    codes, bodies = pd.factorize(pairs["text2"])
+    frames = [rows.frame[rows.text_columns] for _, rows in prepared(setup.data, "fnc-1")]
+    pairs = pd.concat(frames, ignore_index=True).set_axis(["headline", "body"], axis=1)
+    codes, bodies = pd.factorize(pairs["body"])
     return pairs[codes < len(bodies) * setup.scale]
 
 
@@ -65,10 +65,10 @@ def our_fnc(setup: Setup) -> Callable[[], None]:
     pairs = _pairs(setup)
 
     def work(frame: pd.DataFrame = pairs) -> None:
-        texts, (left, right) = distinct_texts(frame["text"], frame["text2"])
+        texts, (left, right) = distinct_texts(frame["headline"], frame["body"])
         baseline_features(Tokens.of(texts), left, right)
 
-    work(pairs.head(1))  # Numba compiles once per workspace, in about 2 s
+    work(pairs.head(1))  # Numba compiles once per installation, in about 2 s
     return work
 
 

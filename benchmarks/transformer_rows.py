@@ -1,4 +1,4 @@
-"""Fine-tuning beside a tuned `Trainer`, and scoring beside `transformers.pipeline`.
+"""Fine-tuning beside a tuned `Trainer`, and prediction beside `transformers.pipeline`.
 
 Both sides train every weight for one epoch on the same rows, with tokenising and loading timed.
 The score is the AUC on held-out rows. These rows need only prepared files and an encoder.
@@ -47,8 +47,8 @@ def _rate(setup: Setup) -> float:
     return 1e-4 if "minilm" in setup.encoder.lower() else 3e-5
 
 
-def _auc(rows: Dataset, scores: Predictions) -> float:
-    return float(roc_auc_score(rows.targets.ravel(), scores.ravel()))
+def _auc(rows: Dataset, predictions: Predictions) -> float:
+    return float(roc_auc_score(rows.targets.ravel(), predictions.ravel()))
 
 
 def _our_model(case: Case, setup: Setup, rows: Dataset) -> TransformerModel:
@@ -76,7 +76,7 @@ def ours(case: Case, setup: Setup) -> Work:
 
 
 def _examples(case: Case, tokenizer: Any, rows: Dataset) -> tuple[list[dict[str, Any]], Any]:
-    texts, tagging = [rows.frame[c].tolist() for c in rows.text_columns], rows.task.per_character
+    texts, tagging = [field.tolist() for field in rows.texts], rows.task.per_character
     windows = {"stride": case.max_length // 8, "return_overflowing_tokens": True} if tagging else {}
     encoded = tokenizer(
         *texts,
@@ -135,16 +135,18 @@ def trainer(case: Case, setup: Setup) -> Work:
             learner.train()
             learner.args.train_sampling_strategy = "sequential"  # or it would shuffle these too
             examples, encoded = _examples(case, tokenizer, held)
-            chances = torch.tensor(learner.predict(examples).predictions).softmax(-1).numpy()
+            probabilities = torch.tensor(learner.predict(examples).predictions).softmax(-1).numpy()
         if not tagging:
-            return _auc(held, chances[:, -held.task.width :])
+            return _auc(held, probabilities[:, -held.task.width :])
         rows, spans = np.array(encoded["overflow_to_sample_mapping"]), encoded["offset_mapping"]
-        scores = []
+        predictions = []
         for row, size in enumerate(held.sizes):
             own = np.flatnonzero(rows == row)
-            tokens = np.concatenate([chances[n, : len(spans[n]), 1] for n in own])
-            scores.append(character_scores(np.concatenate([spans[n] for n in own]), tokens, size))
-        return _auc(held, np.concatenate(scores))
+            tokens = np.concatenate([probabilities[n, : len(spans[n]), 1] for n in own])
+            predictions.append(
+                character_scores(np.concatenate([spans[n] for n in own]), tokens, size)
+            )
+        return _auc(held, np.concatenate(predictions))
 
     return work
 
@@ -153,13 +155,12 @@ def _questions(setup: Setup) -> Dataset:
     rows = prepared(setup.data, "quora").rows("train")
     count = int(setup.scale * (100_000 if torch.cuda.is_available() else 10_000))
     rows = rows.take(np.arange(count) % len(rows)).unlabelled()
-    rows.frame["text"] += (" " + rows.frame.index.astype(str)).where(
-        rows.frame["id"].duplicated(), ""
-    )
+    suffixes = (" " + rows.frame.index.astype(str)).where(rows.frame["id"].duplicated(), "")
+    rows.frame[rows.text_columns[0]] = rows.text + suffixes
     return rows
 
 
-def our_scoring(setup: Setup) -> Work:
+def our_predictions(setup: Setup) -> Work:
     rows = _questions(setup)
     model = _our_model(SHORT, setup, rows)
     model.assemble(model.new_network(rows))
@@ -170,18 +171,18 @@ def our_scoring(setup: Setup) -> Work:
     return work
 
 
-def pipeline_scoring(setup: Setup) -> Work:
+def pipeline_predictions(setup: Setup) -> Work:
     """At the batch size that is fastest on a sample."""
-    texts, device = _questions(setup).frame["text"].tolist(), Device.choose("auto")
+    texts, device = _questions(setup).text.tolist(), Device.choose("auto")
     classify = transformers.pipeline("text-classification", setup.encoder, device=device.kind)
 
-    def score(some: list[str], size: int) -> None:
+    def predict(some: list[str], size: int) -> None:
         with device.autocast():
             classify(some, batch_size=size, truncation=True, max_length=SHORT.max_length)
 
     sizes, sample = ((64, 256, 1024), texts[:8192]) if device.gpu else ((4, 8, 16, 32), texts[:256])
-    best = min(sizes, key=lambda size: timeit.timeit(partial(score, sample, size), number=1))
-    return partial(score, texts, best)
+    best = min(sizes, key=lambda size: timeit.timeit(partial(predict, sample, size), number=1))
+    return partial(predict, texts, best)
 
 
 SHORT = Case("quora", 32, 128, 4000)
@@ -196,5 +197,11 @@ ROWS = [
         Row(name, work, "`Trainer`, tuned", partial(ours, case), partial(trainer, case))
         for name, (work, case) in CASES.items()
     ),
-    Row("score", "Scoring questions, one encoder", "`pipeline`", our_scoring, pipeline_scoring),
+    Row(
+        "score",
+        "Predicting questions, one encoder",
+        "`pipeline`",
+        our_predictions,
+        pipeline_predictions,
+    ),
 ]

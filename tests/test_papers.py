@@ -64,8 +64,8 @@ def test_notebook_views_of_a_finished_job(tmp_path, monkeypatch):
     given = {"paper": "quora", "data": SAMPLES / "toy-questions", "vectors": ["v.txt"], "seeds": 1}
     bench = papers.Bench(Namespace(**given, rows=None, encoder=None, set={}))
     jobs = bench.jobs(paper_tables.Line("", "", "lstm-gru", {"hidden": 4, "epochs": 1}), learn=True)
-    shares = notebook_words.coverage(jobs)
-    assert (shares.loc["cleaned"] > shares.loc["as typed"]).all()
+    covered = notebook_words.coverage(jobs)
+    assert (covered.loc["cleaned"] > covered.loc["as typed"]).all()
     held_out = Prepared(jobs[0].paths.prepared).rows("train").validated_in(0)
     assert notebook_words.confusion(jobs).to_numpy().sum() == len(held_out) > 30
     assert notebook_words.attention(jobs).data.count("<p>") == 2
