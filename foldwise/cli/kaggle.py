@@ -53,7 +53,8 @@ def export(settings: Params, args: Namespace) -> None:
     megabytes = sum(file.stat().st_size for file in folder.glob("input/*")) / 1e6
     reads = "only the competition's files" if args.train else f"{megabytes:,.1f} MB in input/"
     print(
-        f"Wrote {relative(folder / kernel.file_name)} ({kernel.size / 1e3:,.0f} kB), which reads {reads}"
+        f"Wrote {relative(folder / kernel.file_name)} "
+        f"({kernel.size / 1e3:,.0f} kB), which reads {reads}"
     )
     print(exported.estimate())
     if args.push:
