@@ -48,7 +48,7 @@ def test_the_bundled_library_replaces_an_imported_one_and_can_bundle_itself(tmp_
     """Unpacked, it has a wheel's layout: a template inside, and no pyproject.toml beside it."""
     write({"features/custom.py": "NAME = 'words.txt'"})
     Path("words.txt").write_bytes("caf\xe9".encode("cp1252"))
-    bundle = code_bundle([])
+    bundle = code_bundle(workspace_files([]))
     files = {n: f.read_bytes() if isinstance(f, Path) else f for n, f in bundle.files.items()}
     script = f"""import sys
 sys.modules["foldwise"] = sys
@@ -56,12 +56,12 @@ sys.modules["foldwise"] = sys
 import subprocess
 from foldwise.core.template import own_or_template
 from foldwise.kaggle import machine
-from foldwise.runners.code import code_bundle
+from foldwise.runners.code import code_bundle, workspace_files
 
 machine.check(["numpy"], wants_gpu=False)
 assert own_or_template("pipeline/prepare.py").is_file()
 subprocess.run([sys.executable, "-c", "import foldwise"], cwd="features", check=True)
-print(code_bundle([]).hash)
+print(code_bundle(workspace_files([])).hash)
 """
     (tmp_path / "kernel.py").write_text(script)
     environment = os.environ | {"PYTHONPATH": str(install_another_foldwise(tmp_path / "site"))}

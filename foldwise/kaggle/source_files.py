@@ -39,7 +39,7 @@ def kernel_code(
         holds_rows = any(name.is_relative_to(table) or name.match(table) for table in tables)
         if not holds_rows and located(str(path)).stat().st_size <= max_bytes:
             files[f"{LOCAL_COPIES}/{name}"] = file
-    return code_bundle(runs, files), names
+    return code_bundle(files), names
 
 
 def restore(mounted: Mounted, names: list[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from foldwise.config.run import Run
 from foldwise.core import imports
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.template import PACKAGE, template, template_files
+from foldwise.core.template import PACKAGE, template_files
 from foldwise.core.workspace import located, root
 from foldwise.jobs.code import notebook_of, user_sources
 from foldwise.runners.bundle import Bundle, Files
@@ -28,23 +28,19 @@ NOTEBOOK_METADATA = {
 }
 
 
-def code_bundle(runs: Collection[Run], own_files: Files | None = None) -> Bundle:
-    """`own_files` replaces `workspace_files(runs)`, for a caller that sends only some of them."""
-    own_files = workspace_files(runs) if own_files is None else own_files
+def code_bundle(own_files: Files) -> Bundle:
+    """The library, with these files from `workspace_files`."""
     for name, file in own_files.items():
         content = file.read_bytes() if isinstance(file, Path) else file
         refuse_credentials(name, content.decode(errors="replace"))
-    return Bundle("code", _library_files(runs) | own_files)
+    return Bundle("code", _library_files() | own_files)
 
 
-def _library_files(runs: Collection[Run]) -> Files:
+def _library_files() -> Files:
     """Laid out as a wheel installs it, with the template files that a workspace falls back on."""
     modules = (file for file in PACKAGE.rglob("*.py") if PACKAGE / "template" not in file.parents)
     files: Files = {file.relative_to(PACKAGE.parent).as_posix(): file for file in modules}
     fallbacks = {n: c for n, c in template_files().items() if n.partition("/")[0] in CODE_FOLDERS}
-    for name in _notebooks(runs):
-        if (template() / name).is_file():
-            fallbacks[name] = json.dumps(without_outputs(template() / name)).encode()
     files |= {f"foldwise/template/{name}": content for name, content in fallbacks.items()}
     return {name: file for name, file in files.items() if not _is_hidden(name)}
 
@@ -72,18 +68,15 @@ def workspace_files(runs: Collection[Run]) -> Files:
             )
         elif not _is_hidden(name):
             files[name] = path
-    notebooks = _notebooks(runs).items()
-    return files | {name: json.dumps(without_outputs(path)).encode() for name, path in notebooks}
+    for notebook in filter(None, map(notebook_of, runs)):  # the template's, if it has none
+        files[f"notebooks/{notebook.name}"] = json.dumps(without_outputs(notebook)).encode()
+    return files
 
 
 def name_in_workspace(path: Path) -> str | None:
     """The path relative to the workspace, or None if it is outside. Links are not followed."""
     name = Path(os.path.relpath(path, root()))
     return None if ".." in name.parts else name.as_posix()
-
-
-def _notebooks(runs: Collection[Run]) -> dict[str, Path]:
-    return {f"notebooks/{path.name}": path for path in filter(None, map(notebook_of, runs))}
 
 
 def _is_hidden(name: str) -> bool:

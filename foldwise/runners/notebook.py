@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.template import template
+from foldwise.core.files import digest
 from foldwise.core.workspace import root
+from foldwise.jobs.code import TEMPLATE_NOTEBOOKS, code_cells
 from foldwise.jobs.job import Job
 
 
@@ -17,19 +18,10 @@ def is_parameters_cell(cell: dict[str, Any]) -> bool:
     return "parameters" in cell["metadata"].get("tags", [])
 
 
-def _code_cells(notebook: Path) -> list[dict[str, Any]]:
-    cells = json.loads(notebook.read_bytes())["cells"]
-    return [cell for cell in cells if cell["cell_type"] == "code"]
-
-
-def _sources(notebook: Path) -> list[str]:
-    return ["".join(cell["source"]) for cell in _code_cells(notebook)]
-
-
 def is_plain_python(notebook: Path) -> bool:
     """False for a notebook with IPython's `%` or `!` lines."""
     try:
-        for source in _sources(notebook):
+        for source in code_cells(notebook):
             ast.parse(source)
     except SyntaxError:
         return False
@@ -37,8 +29,7 @@ def is_plain_python(notebook: Path) -> bool:
 
 
 def is_edited(notebook: Path) -> bool:
-    original = template() / "notebooks" / notebook.name
-    return not original.is_file() or _sources(original) != _sources(notebook)
+    return digest(code_cells(notebook)) not in TEMPLATE_NOTEBOOKS
 
 
 def _parameters(plan: Path) -> dict[str, str]:
@@ -48,8 +39,10 @@ def _parameters(plan: Path) -> dict[str, str]:
 def execute_here(notebook: Path, plan: Path, jobs: list[Job]) -> None:
     """Run the code cells as plain Python, up to the one that trains. Later cells only display."""
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    for number, cell in enumerate(_code_cells(notebook), 1):
-        source, where = "".join(cell["source"]), f"{notebook.name}, code cell {number}"
+    for number, cell in enumerate(json.loads(notebook.read_bytes())["cells"], 1):
+        if cell["cell_type"] != "code":
+            continue
+        source, where = "".join(cell["source"]), f"{notebook.name}, cell {number}"
         exec(compile(source, where, "exec"), namespace)
         if is_parameters_cell(cell):
             namespace.update(_parameters(plan))

@@ -16,7 +16,7 @@ from foldwise.data.prepared import Prepared
 from foldwise.jobs.job import Job
 from foldwise.nn import encoders
 from foldwise.runners.bundle import Bundle, files_in, visible_files
-from foldwise.runners.code import code_bundle
+from foldwise.runners.code import code_bundle, workspace_files
 from foldwise.runners.local import executed_notebook
 from foldwise.text import vectors
 
@@ -57,7 +57,7 @@ class Shipment:
         job = self._job
         read = [p for p in job.files() if job.paths.work in p.parents and p != job.paths.prepared]
         inputs = Bundle(f"{job.run.competition}-inputs", files_in(read))
-        found = [code_bundle([job.run]), _rows(job), inputs, *self._named]
+        found = [code_bundle(workspace_files([job.run])), _rows(job), inputs, *self._named]
         return [one for one in found if one.files]
 
     def plan(self, jobs: list[Job]) -> str:
