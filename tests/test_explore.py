@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
@@ -21,16 +22,15 @@ def test_each_task_can_be_explored(kind, monkeypatch):
     assert len(explore.sample(parts)) == 10
     assert explore.by_fold(parts)["rows"].tolist() == [30, 30, 30]
     assert explore.data_checks(parts).loc["test rows that are in train", "found"] == 0
-    leading = [words.split()[0] for words in explore.telling_words(parts)["for"]]
+    leading = [words.split()[0] for words in explore.predictive_words(parts)["for"]]
     assert ("telltale" in leading) != train.task.per_character
 
 
 def test_the_notebook_runs_in_an_empty_workspace(tmp_path, monkeypatch, capsys):
-    (tmp_path / "pipeline").mkdir()
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "params.yaml").write_text("competitions: {}\nruns: {}\n")
     monkeypatch.chdir(tmp_path / "notebooks")
-    monkeypatch.syspath_prepend(ROOT)  # undone afterwards, with the notebook's own change
     cells = json.loads((ROOT / "notebooks/explore.ipynb").read_text())["cells"]
     exec("\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "code"), {})
     assert "no competition yet" in capsys.readouterr().out
+    assert Path.cwd() == tmp_path / "notebooks"

@@ -1,14 +1,17 @@
 """What `notebooks/explore.ipynb` shows. It reads a competition's source and writes nothing."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
 from foldwise import params
 from foldwise.core.dataset import Dataset
+from foldwise.core.workspace import opened
 from foldwise.data import folds
 from foldwise.data.layouts import layout_of
-from foldwise.report.checks import checks, leaning
+from foldwise.report.checks import checks, log_odds_ratios
 from foldwise.tasks.sample import Sample, at_most
 from foldwise.text.tokens import Tokens
 
@@ -16,9 +19,19 @@ Parts = dict[str, Dataset]  # empty in a workspace with no competition
 CLASSES, WORDS, ROWS = 20, 15, 50_000
 
 
-def read(name: str) -> Parts:
-    """The named competition, or the first. Only training rows keep their labels."""
+def read(name: str, workspace: str = "") -> Parts:
+    """The named competition, or the first. Only training rows keep their labels.
+
+    Without a `workspace`, it is the nearest folder from here upwards that has a `params.yaml`.
+    """
+    here = Path.cwd()
+    found = (folder for folder in (here, *here.parents) if (folder / params.FILE).is_file())
     pd.set_option("display.max_colwidth", 200, "display.html.use_mathjax", False)
+    with opened(Path(workspace) if workspace else next(found, here)):
+        return _read(name)
+
+
+def _read(name: str) -> Parts:
     settings = params.load()
     if not (name := name or next(iter(settings.competitions), "")):
         print("params.yaml has no competition yet: run `foldwise add SOURCE`.")
@@ -75,7 +88,7 @@ def lengths(parts: Parts) -> None:
         pyplot.show()
 
 
-def telling_words(parts: Parts) -> pd.DataFrame | None:
+def predictive_words(parts: Parts) -> pd.DataFrame | None:
     if not parts:
         return None
     rows = parts["train"].take(at_most(len(parts["train"]), ROWS))
@@ -92,7 +105,7 @@ def telling_words(parts: Parts) -> pd.DataFrame | None:
     present, vocabulary, found = tokens.counts > 0, tokens.words.to_numpy(), {}
     for name in inside.sum().nlargest(CLASSES).index:
         flags = inside[name].to_numpy()
-        order = np.argsort(leaning(present[flags].sum(0), present[~flags].sum(0))[1])
+        order = np.argsort(log_odds_ratios(present[flags].sum(0), present[~flags].sum(0))[1])
         found[name] = " ".join(vocabulary[order[::-1][:WORDS]]), " ".join(vocabulary[order[:WORDS]])
     return pd.DataFrame(found, index=["for", "against"]).T
 

@@ -51,11 +51,11 @@ def _inputs(train: Dataset, test: Dataset) -> tuple[Array, Array]:
 def checks(train: Dataset, test: Dataset) -> Checks:
     keys, test_keys = _inputs(train, test)
     times = np.bincount(keys)
-    twins = np.flatnonzero(times[keys] > 1)
-    truth = truth_of(train)[twins]
+    repeats = np.flatnonzero(times[keys] > 1)
+    truth = truth_of(train)[repeats]
     if train.task.per_character:
         truth = np.array([a if isinstance(a, str) else str(list(a)) for a in truth], object)
-    labelled = pd.DataFrame(truth).assign(key=keys[twins]).set_index(twins).drop_duplicates()
+    labelled = pd.DataFrame(truth).assign(key=keys[repeats]).set_index(repeats).drop_duplicates()
     conflicts = labelled[labelled.duplicated("key")].drop_duplicates("key").index
     overlap = int(np.isin(test_keys, keys).sum())
     dummy = is_dummy(len(train), len(test), overlap)
@@ -81,8 +81,8 @@ def _shuffled(texts: pd.Series) -> pd.Series:
     return texts.iloc[at_most(len(texts), 5 * TEXTS)].sample(frac=1, random_state=0).str[:LONGEST]
 
 
-def leaning(inside: Array, outside: Array) -> tuple[Array, Array]:
-    """For each word, from its counts: the log ratio of its rates, and that in standard errors."""
+def log_odds_ratios(inside: Array, outside: Array) -> tuple[Array, Array]:
+    """For each word, from its counts: the log ratio of its rates, and that ratio's z-score."""
     fraction = (inside.sum() + 1) / (inside.sum() + outside.sum() + 2)
     inside, outside = inside + 2 * fraction, outside + 2 * (1 - fraction)
     ratio = np.log(inside / outside * (1 - fraction) / fraction)
@@ -99,7 +99,7 @@ def _shift(train: pd.Series, test: pd.Series) -> tuple[Any, ...]:
     tokens = Tokens.of(sides).lower
     words, counts = tokens.words.to_numpy(), tokens.counts
     present = (counts > 0).astype(np.float32)
-    log_ratios, z_scores = leaning(
+    log_ratios, z_scores = log_odds_ratios(
         present[fitted & is_test].sum(0), present[fitted & ~is_test].sum(0)
     )
     held = present[~fitted]

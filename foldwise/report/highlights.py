@@ -52,7 +52,7 @@ class Passage:
 
 
 def passages(e: Evidence) -> list[Passage]:
-    """Labelled texts from well to badly answered."""
+    """Labelled texts from the best predicted to the worst."""
     if not e.task.per_character:
         return []
     labelled = np.flatnonzero([len(answer) for answer in e.sample.truth])

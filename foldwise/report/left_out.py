@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.config.run import Run
 from foldwise.core.dataset import Dataset, Features, Index, Predictions
 from foldwise.data.groups import LEAVE_OUT
+from foldwise.jobs.cleaning import cleaner_folder
 from foldwise.jobs.fold_model import FoldModel
 from foldwise.metrics.definition import as_array
 from foldwise.models import model_named
@@ -76,7 +77,7 @@ def _without(e: Evidence, train: Dataset, runs: list[str], value: str) -> Group 
     if len(fitted) < 2 or len(others) < 2 or not e.can_score(held):
         return None
     rows = train.take(e.validated[held])
-    predictions = {name: _refit(e.runs[name], train, fitted, rows) for name in runs}
+    predictions = {name: _refit(name, e.runs[name], train, fitted, rows) for name in runs}
     # Weights and thresholds come from the other values' rows too.
     blend, sample = e.fitter(e.sample, others).fit(runs), e.sample.take(held)
     new, seen = (
@@ -89,8 +90,8 @@ def _without(e: Evidence, train: Dataset, runs: list[str], value: str) -> Group 
     return Group(value, len(held), new, seen) if np.isfinite([new, seen]).all() else None
 
 
-def _refit(run: Run, train: Dataset, fitted: Index, held: Dataset) -> Predictions:
+def _refit(name: str, run: Run, train: Dataset, fitted: Index, held: Dataset) -> Predictions:
     with TemporaryDirectory() as folder, TemporaryDirectory() as scratch:
         model = FoldModel(run, run.seeds[0], Path(folder))
-        model.fit(train.take(fitted), {}, Path(scratch))
+        model.fit(train.take(fitted), {}, Path(scratch), cleaner_folder(name, run))
         return model.predict(held, {})

@@ -15,7 +15,7 @@ from foldwise.report.evidence import Evidence
 from foldwise.report.highlights import Pieces, marked
 
 SHOWN, SAVED = 5, 1000  # cases in a list on the page, and in the sheet
-CONTEXT, LONGEST = 100, 400  # characters around a stretch of words, and of it
+CONTEXT, LONGEST = 100, 400  # characters around a run of words, and in it
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Case:
 
 
 class Mistakes:
-    """A case is a range of units: one row, or a stretch of words."""
+    """A case is a range of units: one row, or a run of words."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.e, self.y, self.task = evidence, evidence.sample.y, evidence.task
@@ -70,13 +70,13 @@ class Mistakes:
 
     @cached_property
     def doubtful_count(self) -> int:
-        return len(self._stretches(self._doubt)[0])
+        return len(self._ranges(self._doubt)[0])
 
     def doubtful(self, limit: int, varied: bool = False) -> list[Case]:
         top = islice(self._top(self._doubt, varied), limit)
         return [self._case(at, {"blend": self.e.p}, self.y) for at in top]
 
-    def _stretches(self, strength: Array) -> tuple[Index, Array]:
+    def _ranges(self, strength: Array) -> tuple[Index, Array]:
         """(cases, 2) ranges of units whose strength is above 0, and the strength of each."""
         words = self.e.sample.words
         if words is None:
@@ -86,12 +86,12 @@ class Mistakes:
         changes = np.diff(words.row[on]) | np.diff(self.y[on, 0] > 0.5)
         cases = joined(on, on + 1, (np.diff(on) > 1) | (changes != 0))
         sums, lengths = np.append(0, np.cumsum(strength, dtype=float)), np.diff(cases)[:, 0]
-        # A phrase says more than a word that is as wrong.
+        # A phrase ranks above a single word with the same error.
         return cases, np.diff(sums[cases])[:, 0] / lengths * np.minimum(lengths, 4) ** 0.05
 
     def _top(self, strength: Array, varied: bool = True) -> Iterator[slice]:
         """The strongest cases. If `varied`, no two share a text."""
-        cases, strengths = self._stretches(strength)
+        cases, strengths = self._ranges(strength)
         words, seen = self.e.sample.words, set[str]()
         for first, last in cases[np.argsort(-strengths, kind="stable")[:SAVED]].tolist():
             row = first if words is None else words.row[first]

@@ -30,6 +30,7 @@ class Batch:
 
     @property
     def text(self) -> Words:
+        """`words`, for code that handles per-character tasks only."""
         if self.words is None:
             raise ValueError("this task's predictions are per row")
         return self.words
@@ -61,7 +62,7 @@ class Sample(Batch):
         return np.unique(self.split[:, 1], return_inverse=True)[1]
 
     def parts(self, most: int) -> Index:
-        """(rows,) at most so many parts, of whole folds. One fold alone is cut by groups."""
+        """(rows,) at most `most` parts, made of whole folds. One fold alone is cut by groups."""
         if self.split is not None and np.ptp(self.split[:, 0]):
             return np.unique(self.split[:, 0], return_inverse=True)[1] % most
         return random_parts(self.groups, most)
@@ -85,7 +86,7 @@ class Sample(Batch):
 
 
 def units_within(cells: int, width: int) -> int:
-    """How many units a fit may read, on a budget of so many cells."""
+    """How many units a fit may read, on a budget of `cells` matrix entries."""
     return max(cells // width, min(ROWS, WIDE * cells // width), 2)
 
 
