@@ -28,6 +28,7 @@ def add(request: Request, reuse: bool = False) -> tuple[str, str]:
     """
     with commit.alone() as scratch:
         editor = Editor()
+        request.require_source()
         name = _name(request)
         again = reuse and not request.replace and name in editor.competitions
         record = Record.of(name) if again else None
@@ -114,10 +115,6 @@ def _gather(request: Request, folder: Path) -> tuple[str, str | None]:
     """Fill `folder`. Returns where the user knows its files from, and the metric if it is told."""
     if request.path.exists():
         return unpack(request.path, folder).removeprefix(f"{request.base}/"), None
-    if not params.NAME.fullmatch(request.source):
-        raise FoldwiseError(
-            f"{request.source}: there is no such folder, archive or file; check the path"
-        )
     from foldwise.kaggle.fetch import fetch
 
     downloads = folder.with_name("downloads")

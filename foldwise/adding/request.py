@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from foldwise import presets
+from foldwise import params, presets
 from foldwise.adding.flags import DATA, OPTIONS, VALIDATION
 from foldwise.core.errors import FoldwiseError, nearest
 
@@ -68,6 +68,12 @@ class Request:
     def path(self) -> Path:
         """Where the source is. If nothing is there, the source is something to download."""
         return self.base / os.path.expanduser(self.source)  # noqa: PTH111 (it never raises)
+
+    def require_source(self) -> None:
+        if not (self.path.exists() or params.NAME.fullmatch(self.source)):
+            raise FoldwiseError(
+                f"{self.source}: there is no such folder, archive or file; check the path"
+            )
 
 
 def _as_key(key: str, value: Any, how: Keys) -> Any:

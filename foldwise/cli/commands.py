@@ -1,36 +1,29 @@
 """The command line. A command's module is imported only when it runs, so `--help` is instant."""
 
 import argparse
-import errno
 import importlib
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from foldwise.adding import flags as add_flags
 from foldwise.cli import kaggle_flags
-from foldwise.core.errors import FoldwiseError
+from foldwise.core.errors import FoldwiseError, as_foldwise_errors
 from foldwise.core.paths import UNFINISHED_ADD
-from foldwise.core.workspace import opened
+from foldwise.core.version import VERSION
+from foldwise.core.workspace import default_workspace, opened
+from foldwise.workspace.record import require_current
 
 STAGES = ("watch", "prepare", "preprocess", "features", "train", "blend", "submit", "report")
-OUT_OF_MEMORY = (
-    "foldwise: out of memory; finished work is kept. Close other programs, or use fewer rows "
-    "(`validation.subsample`) or a smaller model, and run this again"
-)
-# How torch, LightGBM, the system and the loader of shared libraries say it.
-NO_MEMORY = re.compile(
-    r"(can't|cannot) allocate memory|bad_alloc|failed to map segment|can't start new thread", re.I
-)
 
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="foldwise",
-        description="From a text competition's files to a submission: add it, then `dvc repro`.",
+        description="From a text competition's files to a submission: `foldwise run SOURCE`.",
     )
+    top.add_argument("--version", action="version", version=f"foldwise {VERSION}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -42,6 +35,23 @@ def parser() -> argparse.ArgumentParser:
     add = command("add", "add a competition to params.yaml")
     add.add_argument("source", metavar="SOURCE", help=add_flags.SOURCE)
     add_flags.declare(add)
+
+    run = command("run", "add a competition if it is new, and run every stage without git or DVC")
+    run.add_argument(
+        "source",
+        metavar="SOURCE",
+        nargs="?",
+        help=f"{add_flags.SOURCE}; or a competition's name; default: every competition",
+    )
+    add_flags.declare(run)
+
+    oof = command("oof", "write out-of-fold predictions, as `model: imported` reads them")
+    oof.add_argument("name", metavar="N", help="the competition")
+    oof.add_argument("run", metavar="RUN", nargs="?", help="default: the blend")
+    oof.add_argument("--output", type=Path, required=True, metavar="FILE", help="a CSV file")
+    for part in ("test", "dev"):
+        also = f"also write the predictions for the {part} rows"
+        oof.add_argument(f"--{part}-output", type=Path, metavar="FILE", help=also)
 
     score = command("score", "score a submission against the right answers")
     score.add_argument("name", metavar="N", help="the competition")
@@ -65,7 +75,7 @@ def parser() -> argparse.ArgumentParser:
     gc = command("gc", "delete the jobs and competitions that params no longer use")
     gc.add_argument("--dry-run", action="store_true", help="only say what would be freed")
 
-    command("upgrade", "bring this workspace's code up to the installed release")
+    command("upgrade", "bring this workspace up to the installed release")
 
     stage = command("stage", "run one stage; `dvc repro` calls this")
     stage.add_argument("stage", choices=STAGES)
@@ -76,38 +86,31 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Commands run in the workspace's top folder; `args.cwd` is where the user typed them."""
     args = parser().parse_args(argv)
-    args.cwd = Path.cwd()
-    top = next(
-        (p for p in (args.cwd, *args.cwd.parents) if (p / "params.yaml").is_file()), args.cwd
-    )
-    if top != args.cwd:
-        for name, value in vars(args).items():
-            if isinstance(value, Path):
-                setattr(args, name, value.absolute())
-        os.chdir(top)
     try:
-        if UNFINISHED_ADD.exists():
-            from foldwise.adding.commit import recover
-
-            recover(track=args.command != "stage")
-        with opened(Path()):
-            importlib.import_module(f"foldwise.cli.{args.command}").run(args)
+        with as_foldwise_errors():
+            _enter_workspace(args)
+            with opened(Path()):
+                importlib.import_module(f"foldwise.cli.{args.command}").run(args)
     except KeyboardInterrupt:
         print("foldwise: interrupted; finished work is kept", file=sys.stderr)
         return 130
-    except Exception as error:
-        if not isinstance(error, FoldwiseError) and _is_lack_of_memory(error):
-            print(OUT_OF_MEMORY, file=sys.stderr)
-        elif isinstance(error, FoldwiseError | OSError):
-            print(f"foldwise: {error}", file=sys.stderr)
-        else:
-            raise
+    except FoldwiseError as error:
+        print(f"foldwise: {error}", file=sys.stderr)
         return 1
     return 0
 
 
-def _is_lack_of_memory(error: BaseException) -> bool:
-    refused = isinstance(error, OSError) and error.errno == errno.ENOMEM
-    if refused or isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
-        return True
-    return error.__cause__ is not None and _is_lack_of_memory(error.__cause__)
+def _enter_workspace(args: argparse.Namespace) -> None:
+    args.cwd = Path.cwd()
+    top = default_workspace(args.cwd)
+    if top != args.cwd and (top / "params.yaml").is_file():
+        for name, value in vars(args).items():
+            if isinstance(value, Path):
+                setattr(args, name, value.absolute())
+        os.chdir(top)
+    if args.command not in ("init", "upgrade"):
+        require_current(Path())
+    if UNFINISHED_ADD.exists() and args.command != "upgrade":
+        from foldwise.adding.commit import recover
+
+        recover(track=args.command != "stage")

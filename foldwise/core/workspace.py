@@ -88,3 +88,14 @@ def user_module(name: str) -> ModuleType | None:
         return None
     with nullcontext() if _open else opened(root()):
         return importlib.import_module(name)
+
+
+def default_workspace(start: Path) -> Path:
+    """The workspace that `start` lies in, or else where one is to be made for it.
+
+    That is `start` itself if it is empty, and otherwise a subfolder, so as not to litter it.
+    """
+    for folder in (start, *start.parents):
+        if (folder / "params.yaml").is_file():
+            return folder
+    return start / "foldwise-workspace" if any(start.glob("[!.]*")) else start

@@ -1,0 +1,158 @@
+"""A trained competition, as a notebook sees it."""
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from foldwise import params
+from foldwise.api import new_rows
+from foldwise.api.frames import scratch_folder
+from foldwise.api.predictions import predictions_frame
+from foldwise.api.session import inside
+from foldwise.api.typed import submission_frame
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import digest_file
+from foldwise.core.paths import Paths
+from foldwise.core.workspace import located
+from foldwise.data.layouts import layout_of
+from foldwise.data.readers.table import folded
+from foldwise.ensemble import freshness
+from foldwise.ensemble.blend import saved_summary
+from foldwise.ensemble.predictor import Predictor
+from foldwise.jobs.results import RunResult
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    path: Path
+    html: str
+
+    def __repr__(self) -> str:
+        return f"Report({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the page's styles do not reach the notebook."""
+        # Links within the page would otherwise lead to the notebook's own address.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        style = "width: 100%; height: 50em; border: 0"
+        return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
+
+
+class Result:
+    """What `foldwise.fit` and `foldwise.load` return.
+
+    `cv` is the nested CV score in `metric`, and `interval` its bootstrap interval. `runs` has a
+    row for each run, with its own CV score, its weight in the blend and its training time.
+    """
+
+    def __init__(self, name: str, workspace: Path) -> None:
+        self.name, self.workspace = name, workspace
+        with inside(workspace):
+            settings, blend = params.load(), Paths(name).blend
+            self.submission_path = located(settings.competition(name).submission)
+            if not blend.is_dir():
+                raise FoldwiseError(f"{name} is not trained yet: run `foldwise run {name}`")
+            summary, self._blend = saved_summary(blend), self._blend_hash()
+            self.runs: pd.DataFrame = _runs_frame(settings, summary)
+        self.metric: str = summary["metric"]
+        self.cv: float = summary["cv"]
+        self.interval: tuple[float, float] = tuple(summary["interval"])
+        self._predictor: Predictor | None = None
+        self._loaded_for: Any = None
+
+    def __repr__(self) -> str:
+        return f"<{self.name} in {self.workspace}: nested CV {self.metric} {self.cv:.4f}>"
+
+    def _blend_hash(self) -> list[str]:
+        folder = Paths(self.name).blend
+        files = sorted([*folder.glob("*.safetensors"), *folder.glob("blend.json")])
+        return [digest_file(file) for file in files]
+
+    @contextmanager
+    def _opened(self) -> Iterator[params.Params]:
+        with inside(self.workspace):
+            if self._blend_hash() != self._blend:
+                raise FoldwiseError(
+                    f"{self.name} was trained again, so this result's CV score is not that of its "
+                    f"files: call foldwise.load({self.name!r}, {str(self.workspace)!r})"
+                )
+            yield params.load()
+
+    def oof(self, run: str | None = None) -> pd.DataFrame:
+        """Id, fold, target and out-of-fold predictions: the blend's, or those of one run."""
+        return self.predictions(run, "train")
+
+    def predictions(self, run: str | None = None, part: str = "test") -> pd.DataFrame:
+        """The predictions for the test or dev rows, before they are turned into answers."""
+        with self._opened() as settings:
+            return predictions_frame(settings, self.name, run, part)
+
+    def submission(self) -> pd.DataFrame:
+        """The rows of the file at `submission_path`."""
+        with self._opened() as settings:
+            freshness.require_submission(settings, self.name)
+            competition = settings.competition(self.name)
+            return submission_frame(located(competition.submission), layout_of(competition))
+
+    def predict(self, rows: Any) -> pd.DataFrame:
+        """Answer new rows, in the submission's format. The models stay loaded for the next call.
+
+        `rows` is a DataFrame with the test set's columns, a list of texts, or the path of a file.
+        """
+        with scratch_folder() as folder, self._opened() as settings:
+            competition = settings.competition(self.name)
+            layout = reader = layout_of(competition)
+            if isinstance(rows, str | Path):
+                frame, path = None, Path(rows).expanduser().absolute()
+                if not (path.exists() or "*" in path.name):
+                    raise FoldwiseError(f"{rows}: there is no such file; pass texts in a list")
+            else:
+                frame = new_rows.as_frame(rows, competition.data)
+                path = new_rows.write_rows(frame, competition.data, folder)
+                data = replace(competition.data, encoding="utf-8", encodings=(), decimal=".")
+                reader = layout_of(replace(competition, data=data))
+            predictor, output = self._loaded(settings), folder / f"out{self.submission_path.suffix}"
+            layout.write(output, ((new, predictor.answers(new)) for new in reader.read_new(path)))
+            answers = submission_frame(output, layout)
+        data = competition.data
+        if frame is None or data.offsets == "rows" or data.layout == "propaganda":
+            return answers  # with a row for each span
+        # The caller's own ids and index come back, so that the answers line up with their rows.
+        given = {folded(name): name for name in frame.columns}
+        for name in answers.columns:
+            if folded(name) in given.keys() & {folded(data.id or "Body ID")}:
+                answers[name] = frame[given[folded(name)]].array
+        return answers.set_axis(frame.index.set_names([None] * frame.index.nlevels))
+
+    def _loaded(self, settings: params.Params) -> Predictor:
+        """The models are checked and loaded again only if params or the user's code changed."""
+        code = [*located("features").rglob("*.py"), *located("pipeline").rglob("*.py")]
+        state = settings.competition(self.name), [digest_file(file) for file in sorted(code)]
+        if self._predictor is None or state != self._loaded_for:
+            self._predictor = freshness.require_models(settings, self.name, keep_loaded=True)
+            self._loaded_for = state
+        return self._predictor
+
+    def report(self) -> Report:
+        """The report, which shows in a notebook's cell. Its `path` opens in a browser."""
+        with self._opened():
+            path = Paths(self.name).reports / "index.html"
+            if not path.is_file():
+                raise FoldwiseError(f"{self.name} has no report: run `foldwise run {self.name}`")
+            return Report(path, path.read_text(encoding="utf-8"))
+
+
+def _runs_frame(settings: params.Params, summary: dict[str, Any]) -> pd.DataFrame:
+    rows = {}
+    for run in (run for run in summary["runs"] if run in settings.runs):
+        result = RunResult.of(run, settings.run(run))
+        jobs = result.jobs if result.manifest.exists() else []
+        seconds = sum(job["seconds"] for job in jobs)
+        rows[run] = settings.run(run).model, summary["runs"][run], summary["weights"][run], seconds
+    columns = ["model", "cv", "weight", "seconds"]
+    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("run")
