@@ -24,7 +24,8 @@ class Encoding(Action):
 # A flag has its key's name and description. These say how its value is typed.
 DATA: dict[str, dict[str, Any]] = {
     "layout": {"choices": get_args(Data.__annotations__["layout"])},
-    "task": {"choices": get_args(Data.__annotations__["task"])},
+    "task": {"metavar": "KIND"},
+    "format": {"metavar": "NAME"},
     "train": FILE,
     "train_labels": FILE,
     "test": FILE,
