@@ -203,13 +203,13 @@ def test_sessions_hold_as_many_jobs_as_time_and_output_allow(tmp_path):
 
 def test_only_what_changed_is_uploaded_again(site, jobs):
     kaggle.run(jobs[:1])
-    assert site.calls.count("CreateDataset") == 3  # code, rows and encoder
+    assert site.calls.count("CreateDataset") == 4  # code, rows, cleaner and encoder
     kaggle.run(jobs[1:2])
-    assert site.calls.count("CreateDataset") == 3
+    assert site.calls.count("CreateDataset") == 4
     test = Path("work/toy/prepared/test.parquet")
     pd.read_parquet(test)[:5].to_parquet(test)
     kaggle.run(jobs[2:])
-    assert site.calls.count("CreateDataset") == 4
+    assert site.calls.count("CreateDataset") == 5
 
 
 def test_nothing_is_pushed_before_its_datasets_are_ready(site, jobs):
@@ -247,7 +247,7 @@ def test_429_5xx_and_lost_replies_push_nothing_twice(site, jobs):
     assert all(job.done for job in jobs)
     assert len(site.kernels) == 2
     assert site.calls.count("SaveKernel") == 2 + 2
-    assert site.calls.count("CreateDataset") == 3
+    assert site.calls.count("CreateDataset") == 4
 
 
 def test_an_interrupted_wait_goes_back_to_the_same_kernels(site, jobs, monkeypatch):
@@ -432,7 +432,7 @@ def test_with_internet_the_kernel_downloads_the_hashed_commit(site, jobs, local,
     [job, *_] = jobs_of(RUN)
     kernel = (trainer := Trainer(job)).kernel([job])
     assert kernel.internet
-    assert [bundle.label for bundle in kernel.bundles] == ["code", "toy-rows"]
+    assert [bundle.label for bundle in kernel.bundles] == ["code", "toy-rows", "toy-inputs"]
     assert not asked
     assert in_session._encoder_folder(Path(), **trainer._encoder()) == snapshot
     assert asked == [("someone/bert", "c0ffee")]
@@ -457,7 +457,7 @@ def test_by_hand(site, jobs, source, capsys):
     folder = Path("work/toy/kaggle", RUN)
     text = (folder / f"{RUN}.ipynb").read_text()
     assert text == Trainer(jobs[0]).kernel(jobs).source
-    assert [file.name in text for file in (folder / "input").iterdir()] == [True] * 3
+    assert [file.name in text for file in (folder / "input").iterdir()] == [True] * 4
 
     site.SaveKernel({"slug": f"{USER}/by-hand", "newTitle": "by-hand", "text": text})
     kernel = site.kernels[f"{USER}/by-hand"]
