@@ -13,7 +13,7 @@ from foldwise.core.dataset import Dataset, Index
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.groups import UNSET
 
-BUNDLES = 500  # small groups are dealt into this many, so the greedy loop is short at any size
+BUNDLES = 500  # small groups are merged into this many bundles, so the greedy loop stays short
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ def split(rows: Dataset, validation: Validation) -> Split:
     tied = frame["tied"].to_numpy(np.int64) if "tied" in frame else group
     if len(free := np.flatnonzero(fold == UNSET)):
         members = pd.factorize(group[free])[0]
-        counts = _summed(members, _strata(rows if len(free) == len(rows) else rows.take(free)))
+        unplaced = rows if len(free) == len(rows) else rows.take(free)
+        counts = _summed(members, rows.task.strata(unplaced))
         fold[free] = _place(counts, np.bincount(members), validation, rng)[members]
     folds = list(range(fold.max() + 1))
     if not 2 <= len(folds) <= 100:
@@ -51,9 +52,10 @@ def split(rows: Dataset, validation: Validation) -> Split:
     np.minimum.at(low, group[fold >= 0], fold[fold >= 0])
     np.maximum.at(high, group[fold >= 0], fold[fold >= 0])
     excluded_fold = np.where(((fold < 0) | (tied != group)) & (high[tied] != fold), high[tied], -1)
-    if (torn := (fold < 0) & (low[tied] < high[tied])).any():
+    if (crosses_folds := (fold < 0) & (low[tied] < high[tied])).any():
+        row_id = frame["id"].iloc[crosses_folds.argmax()]
         raise FoldwiseError(
-            f"the training-only row with id '{frame['id'].iloc[torn.argmax()]}' repeats rows in "
+            f"the training-only row with id '{row_id}' repeats rows in "
             f"several folds of '{validation.column}': put those in one fold, or delete it"
         )
     frame = frame.drop(columns="tied", errors="ignore")
@@ -74,24 +76,9 @@ def split(rows: Dataset, validation: Validation) -> Split:
     return Split(rows, folds, folds if only is None else [only])
 
 
-def _strata(rows: Dataset) -> sparse.csr_array:
-    """(rows, strata): how much of each thing that folds should share equally a row holds."""
-    y = rows.hard_targets
-    if rows.task.per_character:
-        marked = np.diff(np.concatenate([[0], np.cumsum(y[:, 0], dtype=np.int64)])[rows.starts])
-        return sparse.csr_array(np.column_stack([marked, rows.sizes - marked, marked == 0]))
-    if rows.task.kind == "regression":
-        level = ((y - y.mean(axis=0)) / (y.std(axis=0) + 1e-12)).mean(axis=1)
-        decile = np.searchsorted(np.quantile(level, np.arange(1, 10) / 10), level)
-        return sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), decile)))
-    return sparse.hstack(
-        [sparse.csr_array(y), sparse.csr_array(~y.any(axis=1, keepdims=True))]
-    ).tocsr()
-
-
 def stratum_of(rows: Dataset) -> Index:
-    """A number for each row, shared by rows with like labels."""
-    return _rarest(_strata(rows))
+    """A number for each row, shared by rows with similar labels."""
+    return _rarest(rows.task.strata(rows))
 
 
 def _summed(owners: Index, counts: sparse.csr_array) -> sparse.csr_array:
@@ -99,7 +86,7 @@ def _summed(owners: Index, counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def _rarest(counts: sparse.csr_array) -> Index:
-    """For each line, the rank of the rarest stratum that it has any of."""
+    """For each matrix row, the rank of the rarest stratum that it has any of."""
     rank = np.argsort(np.argsort(counts.sum(axis=0), kind="stable"))
     found = counts.tocoo()
     rarest = np.full(counts.shape[0], len(rank))
@@ -126,7 +113,7 @@ def _place(
             f"the training rows form {len(sizes)} group(s), too few for {validation.folds} folds: "
             "pass fewer --folds (key `validation.folds`), or a finer --group (`validation.group`)"
         )
-    # A large group stands alone. Small ones are dealt like cards, so that bundles are alike.
+    # A large group is a bundle. Small ones are assigned round-robin, so that bundles are alike.
     large = sizes[order] > sizes[order].sum() / BUNDLES
     bundle = np.where(large, np.cumsum(large) - 1, large.sum() + (np.cumsum(~large) - 1) % BUNDLES)
     loads = np.column_stack(
@@ -139,12 +126,14 @@ def _place(
 def _balance(loads: NDArray[np.float64], folds: int, rng: np.random.Generator) -> Index:
     """Heaviest first, each item goes to the fold that has least of what the item brings.
 
-    Loads are shares of each stratum, so a rare class counts as much as a common one.
+    Loads are fractions of each stratum, so a rare class counts as much as a common one.
     """
-    shares = loads / np.maximum(loads.sum(axis=0), 1)
-    held, fold = np.zeros((folds, shares.shape[1])), np.zeros(len(shares), np.int64)
+    fractions = loads / np.maximum(loads.sum(axis=0), 1)
+    held, fold = np.zeros((folds, fractions.shape[1])), np.zeros(len(fractions), np.int64)
     # The jitter lets the seed matter where all groups are large.
-    for item in np.argsort(-shares.max(axis=1) * rng.uniform(1, 1.5, len(shares)), kind="stable"):
-        fold[item] = (held * shares[item]).sum(axis=1).argmin()
-        held[fold[item]] += shares[item]
+    for item in np.argsort(
+        -fractions.max(axis=1) * rng.uniform(1, 1.5, len(fractions)), kind="stable"
+    ):
+        fold[item] = (held * fractions[item]).sum(axis=1).argmin()
+        held[fold[item]] += fractions[item]
     return fold

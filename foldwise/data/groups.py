@@ -1,6 +1,7 @@
 """Rows that must stay in one fold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.config.competition import Validation
-from foldwise.core.dataset import Index
+from foldwise.core.dataset import Dataset, Index
 from foldwise.data.near_copies import near_copy_codes
 from foldwise.data.readers.table import Table, flags, strings, to_numbers
 
@@ -36,11 +37,12 @@ def text_codes(texts: pd.Series, near_copies: bool = False) -> Index:
     return same[codes]
 
 
-def duplicate_codes(frame: pd.DataFrame, near_copies: bool = False) -> Index:
+def duplicate_codes(texts: Sequence[pd.Series], near_copies: bool = False) -> Index:
     """A number shared by rows with the same text, or the same pair in either order."""
-    if "text2" not in frame:
-        return text_codes(frame["text"], near_copies)
-    both = pd.concat([frame["text"], frame["text2"].astype(frame["text"].dtype)])
+    if len(texts) == 1:
+        return text_codes(texts[0], near_copies)
+    first, second = texts
+    both = pd.concat([first, second.astype(first.dtype)])
     low, high = np.sort(text_codes(both, near_copies).reshape(2, -1), axis=0)
     return np.where(high < 0, -1, pd.factorize(high * (len(both) + 1) + low)[0])
 
@@ -63,18 +65,18 @@ def linked(keys: Sequence[Index]) -> Index:
     return components(np.tile(rows, len(keys)), np.concatenate(firsts), len(rows))
 
 
-def by_value(frame: pd.DataFrame, values: Index, near_copies: bool) -> Index:
+def by_value(texts: Sequence[pd.Series], values: Index, near_copies: bool) -> Index:
     """Group numbers for rows with the same value or the same text.
 
-    Phrases such as "thanks" can chain most values into one group, which leaves no level folds.
+    Phrases such as "thanks" can chain most values into one group, which leaves no balanced folds.
     Test rows will repeat those phrases too, so then they link nothing.
     """
-    texts = duplicate_codes(frame, near_copies)
-    found = linked([texts, values])
+    copies = duplicate_codes(texts, near_copies)
+    found = linked([copies, values])
     if np.bincount(found).max() <= len(found) / 3:
         return found
-    lengths = sum(np.asarray(frame[c].str.len(), np.int64) for c in ("text", "text2") if c in frame)
-    return linked([np.where((lengths <= STOCK_PHRASE) & (values >= 0), -1, texts), values])
+    lengths = sum(np.asarray(field.str.len(), np.int64) for field in texts)
+    return linked([np.where((lengths <= STOCK_PHRASE) & (values >= 0), -1, copies), values])
 
 
 def own_folds(table: Table, column: str | None) -> Index:
@@ -90,19 +92,20 @@ def own_folds(table: Table, column: str | None) -> Index:
     return folds
 
 
-def assigned(frame: pd.DataFrame, tables: Sequence[Table], validation: Validation) -> pd.DataFrame:
-    """`frame` with `group` and `fold`. Its rows are those of the training table, then the extra."""
+def assigned(rows: Dataset, tables: Sequence[Table], validation: Validation) -> Dataset:
+    """The rows with `group` and `fold`. They are the training table's, then the extra tables'."""
+    frame = rows.frame
 
     def cells(name: str) -> pd.Series:
         each = [t.stripped(name) if t.find(name) else strings([""] * len(t)) for t in tables]
         return pd.concat(each, ignore_index=True)
 
     if validation.group:
-        group = by_value(frame, value_codes(cells(validation.group)), validation.near_copies)
+        group = by_value(rows.texts, value_codes(cells(validation.group)), validation.near_copies)
     else:
-        group = linked([duplicate_codes(frame, validation.near_copies)])
+        group = linked([duplicate_codes(rows.texts, validation.near_copies)])
     if validation.leave_out:
         frame = frame.assign(**{LEAVE_OUT: cells(tables[0].named(validation.leave_out)).array})
     fold = np.full(len(frame), -1)
     fold[: len(tables[0])] = own_folds(tables[0], validation.column)
-    return frame.assign(group=group, fold=fold)
+    return replace(rows, frame=frame.assign(group=group, fold=fold))

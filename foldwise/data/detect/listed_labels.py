@@ -10,8 +10,8 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
 from foldwise.data.detect.columns import spread
 from foldwise.data.detect.target_values import numeric
-from foldwise.data.formats.label_lists import bracketed, flags_in, is_multi_hot, parse
-from foldwise.data.formats.labels import plain
+from foldwise.data.formats.label_list import flags_in, is_multi_hot, parse
+from foldwise.data.formats.labels import bracketed, plain
 from foldwise.data.readers.table import Table, folded, shown, strings
 
 FORMS = ("a|b", "a; b", "a;b", "a, b", "a,b", "a b")

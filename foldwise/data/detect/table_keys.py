@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.task import Unit
 from foldwise.data.detect import columns, listed_labels, notes
 from foldwise.data.detect import target_values as tasks
 from foldwise.data.detect.columns import Look
@@ -12,7 +13,7 @@ from foldwise.data.detect.language import is_english
 from foldwise.data.detect.roles import Keys
 from foldwise.data.detect.task_kind import Targets
 from foldwise.data.formats import spans
-from foldwise.data.formats.label_lists import is_multi_hot
+from foldwise.data.formats.label_list import is_multi_hot
 from foldwise.data.formats.labels import class_columns, class_numbers, plain
 from foldwise.data.readers.table import decimal_mark, shown, strings
 
@@ -127,20 +128,20 @@ class TableGuess(Targets):
 
     def keys(self) -> tuple[str, Keys, Keys]:
         """The metric, and the keys of `data` and `validation`."""
-        if self.kind in ("binary", "multiclass", "regression"):
+        if self.task.has_classes or not self.task.link.probabilistic:
             self.refuse_ranked(self.target[0])
         self._ask_about_marks()
         text, metric = self.text, self._metric_name()
         data: Keys = {"layout": "table", "task": self.kind, **self.files, "id": self.ids[0]}
         if self.sample and self.ids[1] and not self.ids[0]:
             data["first_id"] = columns.first_number(self.sample.stripped(self.ids[1]))
-        if self.kind in ("spans", "substring") and "text" not in self.given:
+        if self.task.unit is Unit.CHARACTER and "text" not in self.given:
             # Offsets refer to the longer text, and the other becomes a prefix.
             text = [max(text, key=lambda name: Look.of(self.train, name).prose)]
         validation, side = self.grouped(), self.side(text)
         data |= {"text": text, "side": side, "target": self.target}
         data |= {"header": self.header, "answers": self._answers()}
-        if self.kind in ("spans", "substring"):
+        if self.task.unit is Unit.CHARACTER:
             data["offsets"] = self._offsets()
             for key in ("target", "answers"):
                 data[key] = tasks.offset_columns(data[key]) or data[key]
@@ -148,16 +149,18 @@ class TableGuess(Targets):
                 own = [name for name in self.train.columns if name not in (*text, *side)]
                 start = tasks.start_column(self.train, text[0], self.target[0], own)
                 data["answer_start"] = self.given.get("answer_start", start)
-        elif self.kind != "regression":
+        elif self.task.link.probabilistic:
             data["submit"] = self._submit()
-            if self.kind != "multilabel":
+            if self.task.has_classes:
                 data |= self._classes(self._cells_hold(data["submit"]))
             elif self.label_list:
                 data |= self._listed(self.label_list)
         if self.soft:
             data["soft"] = True
             how = "the largest is the class" if self.kind == "multiclass" else "0.5 or more is 1"
-            self.notes.append(f"the targets are shares; models train on them, and to score, {how}")
+            self.notes.append(
+                f"models train on the targets as probabilities; for the metric, {how}"
+            )
         self.notes += self._notes(data)
         if not self.header_row:
             data["header_row"] = False
@@ -172,4 +175,4 @@ class TableGuess(Targets):
         data["english"] = self.given.get("english", is_english(texts))
         data["decimal"] = self.given.get("decimal", marks.pop() if len(marks) == 1 else None)
         rest = {key: value for key, value in self.given.items() if key not in (*data, "metric")}
-        return metric, data | rest, validation
+        return metric, {k: v for k, v in (data | rest).items() if k not in self.implied}, validation

@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
 from foldwise.data.detect.columns import spread
-from foldwise.data.formats import labels, spans
+from foldwise.data.formats import labels
+from foldwise.data.formats.builtin import OFFSET_CELLS
+from foldwise.data.formats.characters import Characters
+from foldwise.data.formats.pairs import Pairs
 from foldwise.data.readers.table import (
     Table,
     decimal_mark,
@@ -24,7 +27,6 @@ from foldwise.metrics.definition import Metric
 
 POSITIVE = r"true|yes|y|t|pos|positive|spam|toxic|fake|insincere|offensive|hate|duplicate"
 NEGATIVE = r"false|no|n|f|neg|negative|ham|none|normal|clean|other|(not|non|no)([\W_].*)?"
-NESTED = re.compile(r"[\[(]\s*[\[({]")  # how a list of spans starts
 
 
 def offset_columns(names: Sequence[str]) -> list[str]:
@@ -51,7 +53,7 @@ def quotes(cells: pd.Series, texts: pd.Series) -> bool:
 def lists_spans(cells: pd.Series) -> bool:
     """Whether nearly every cell is a list of offsets in brackets, and some list is not empty."""
     listed = [cell for cell in spread(cells) if cell]
-    found = [spans.parse(cell, "pairs" if NESTED.match(cell) else "characters") for cell in listed]
+    found = [(Pairs if Pairs.detect([cell]) else Characters).parse(cell) for cell in listed]
     sound = [len(f) for f, c in zip(found, listed, strict=True) if f is not None and c[0] in "[("]
     return any(sound) and len(sound) > 0.9 * len(listed)
 
@@ -60,7 +62,7 @@ def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
     """What one column of targets could be, the likeliest first."""
     values = cells[cells != ""]
     distinct, numbers = len(set(map(labels.plain, values.unique()))), numeric(values)
-    if lists_spans(values) and any(map(NESTED.match, spread(values))):
+    if lists_spans(values) and Pairs.detect(spread(values)):
         return ["spans", "multiclass"]
     if distinct <= 2:
         return ["binary", "multiclass"]
@@ -68,7 +70,7 @@ def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
         return ["regression", "multiclass"] if distinct <= 20 else ["regression"]
     if np.isnan(numbers).mean() < 0.5 and distinct <= max(20, 0.1 * len(values)):
         return ["multiclass", "regression"]
-    if np.mean([spans.parse(cell, "characters") is not None for cell in spread(values)]) > 0.9:
+    if np.mean([Characters.parse(cell) is not None for cell in spread(values)]) > 0.9:
         return ["spans" if np.isnan(numbers).mean() > 0.5 else "regression", "multiclass"]
     if distinct > 0.1 * len(values) and any(quotes(cells, column) for column in texts):
         return ["substring", "multiclass"]
@@ -101,7 +103,7 @@ def kind_of(
     return next((kind for kind in kinds if metric and kind in metric.tasks), kinds[0])
 
 
-def are_shares(table: Table, target: Sequence[str]) -> bool:
+def are_probabilities(table: Table, target: Sequence[str]) -> bool:
     """Whether the targets lie from 0 to 1, and too many lie between for that to be a slip."""
     values = np.column_stack([numeric(table.stripped(name)) for name in target])
     inside = ((values >= 0) & (values <= 1)).mean() > 0.95
@@ -125,13 +127,9 @@ def start_column(table: Table, text: str, answer: str, names: Sequence[str]) -> 
 
 def spelling(table: Table, name: str) -> str:
     cells = [cell for cell in spread(table.stripped(name)) if re.search(r"\d", cell)]
-    if any(map(NESTED.match, cells)):
-        return "pairs"
-    if not any(re.search(r"\d\s*,\s*\d", cell) and cell[0] in "[(" for cell in cells):
-        return "ranges"
-    steps = np.concatenate([np.diff([int(n) for n in re.findall(r"\d+", c)]) for c in cells])
-    if (steps == 1).mean() > 0.5:
-        return "characters"
+    for candidate in OFFSET_CELLS:
+        if candidate.detect(cells):
+            return candidate.key
     raise FoldwiseError(f"{table.path}: say how {shown(name)} spells its spans, with --offsets")
 
 

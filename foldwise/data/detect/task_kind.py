@@ -5,12 +5,14 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.task import Task, Unit
 from foldwise.data.detect import listed_labels, notes
 from foldwise.data.detect import target_values as tasks
 from foldwise.data.detect.grouping import Inputs
 from foldwise.data.readers.table import folded, shown
 from foldwise.metrics.builtin import METRICS, metric_named
 from foldwise.metrics.definition import Metric
+from foldwise.tasks import task_named
 
 
 class Targets(Inputs):
@@ -24,7 +26,7 @@ class Targets(Inputs):
 
     @cached_property
     def soft(self) -> bool:
-        """Whether the targets are shares, and the metric needs classes."""
+        """Whether the targets are probabilities, and the metric needs classes."""
         metric, table, one = self.metric, self.labelled, len(self.target) == 1
         if "soft" in self.given:
             return bool(self.given["soft"])
@@ -37,13 +39,13 @@ class Targets(Inputs):
         graded = one and metric.wants == "label" and "multiclass" in metric.tasks
         if graded and table[self.target[0]].nunique() <= 20 and "task" not in self.given:
             return False  # 0, 0.5 and 1 are three classes
-        if not tasks.are_shares(table, self.target):
+        if not tasks.are_probabilities(table, self.target):
             return False
         if metric.name == "log-loss":  # calibrating to the classes could overstate them
             raise FoldwiseError(
-                f"{table.path}: {shown(', '.join(self.target))} holds shares. If log-loss is taken "
-                "against rounded labels, pass --soft; if against the shares, pass --metric rmse, "
-                "which asks for the same answers"
+                f"{table.path}: {shown(', '.join(self.target))} holds probabilities. If log-loss "
+                "is taken against rounded labels, pass --soft; if against the probabilities, pass "
+                "--metric rmse, which asks for the same answers"
             )
         return True
 
@@ -86,21 +88,25 @@ class Targets(Inputs):
         return tasks.kind_of(self.labelled, self.target, texts, self.metric)
 
     @property
+    def task(self) -> type[Task]:
+        return task_named(self.kind)
+
+    @property
     def one_column_of_classes(self) -> bool:
-        return self.kind in ("binary", "multiclass") and len(self.target) == 1 and not self.soft
+        return self.task.has_classes and len(self.target) == 1 and not self.soft
 
     def _ask_about_marks(self) -> None:
         if self.one_column_of_classes:
             if "labels" not in self.given:
                 self.notes += notes.marks(self.labelled, self.target[0])
-        elif self.kind not in ("spans", "substring") and not self.label_list:
-            flags = self.kind != "regression" and not self.soft
+        elif self.task.unit is Unit.ROW and not self.label_list:
+            flags = self.task.link.probabilistic and not self.soft
             notes.marks_among_numbers(self.labelled, self.target, flags)
 
     def _metric_name(self) -> str:
         table, name = self.labelled, self.target[0]
         if self.metric is None:
-            suited = [n for n, known in METRICS.items() if self.kind in known.tasks and n != "fnc"]
+            suited = [n for n, known in METRICS.items() if known.suits(self.task) and n != "fnc"]
             if len(suited) > 1:
                 raise FoldwiseError(
                     f"{table.path}: this is a {self.kind} task, and no file says how it is "
@@ -111,7 +117,7 @@ class Targets(Inputs):
         # A single column of probabilities has room for two classes, whatever the metric.
         narrow = self.metric.wants == "score" and len(self.asked) == 1
         narrow = narrow and not self.given.keys() & {"task", "submit"}
-        two = narrow or self.kind not in self.metric.tasks
+        two = narrow or not self.metric.suits(self.task)
         if one_class and "binary" in self.metric.tasks and two:
             counts = tasks.classes_in(table, name)
             where = " in the sample's one column" if narrow else ""

@@ -1,18 +1,19 @@
-"""Class labels as people spell them, and the targets of tasks with one answer to a row."""
+"""Labels and numbers as people spell them: what the formats of whole-row answers share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise.core.dataset import Index, Predictions
+from foldwise.core.dataset import Answers, Index, Predictions
 from foldwise.core.errors import FoldwiseError, nearest
 from foldwise.core.task import Task
 from foldwise.data import limits
-from foldwise.data.readers.table import Table, flags, folded, shown
+from foldwise.data.readers.table import Table, folded
+from foldwise.metrics.definition import Metric
 
 YES_NO = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
@@ -22,6 +23,10 @@ def plain(label: str) -> str:
     if re.fullmatch(r"-?\d(\.\d+)?E\+0\d", label) and float(label).is_integer():
         return str(int(float(label)))
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded(label))
+
+
+def bracketed(cell: str) -> bool:
+    return cell[:1] + cell[-1:] == "[]"
 
 
 def class_numbers(cells: pd.Series, labels: Sequence[str]) -> Index:
@@ -52,7 +57,7 @@ def yes_or_no(cells: pd.Series) -> Index:
     return np.array([*YES_NO.values(), -1])[class_numbers(cells, list(YES_NO))]
 
 
-def switches(table: Table, names: Sequence[str]) -> Predictions:
+def flag_columns(table: Table, names: Sequence[str]) -> Predictions:
     """(rows, names) of 0 and 1."""
     columns = [yes_or_no(table[name]) for name in names]
     for name, column in zip(names, columns, strict=True):
@@ -65,17 +70,17 @@ def number_columns(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
 
 
 def probabilities(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
-    scores = number_columns(table, names)
-    for name, column in zip(names, scores.T, strict=True):
+    values = number_columns(table, names)
+    for name, column in zip(names, values.T, strict=True):
         table.refuse((column < 0) | (column > 1), name, "but a probability lies from 0 to 1")
-    return scores
+    return values
 
 
 def check_size(rows: int, task: Task) -> None:
     if rows * task.width > limits.TARGETS:
         raise FoldwiseError(
             f"{rows:,} rows by {task.width:,} classes is over the limit of "
-            f"{limits.TARGETS:,} scores: use fewer rows, or merge rare classes"
+            f"{limits.TARGETS:,} predictions: use fewer rows, or merge rare classes"
         )
 
 
@@ -84,28 +89,31 @@ def one_hot(numbers: NDArray[Any], task: Task) -> Predictions:
     return (numbers[:, None] == np.arange(len(task.labels))[-task.width :]).astype(np.float32)
 
 
-def targets(table: Table, names: Sequence[str], task: Task) -> Predictions:
-    if task.kind == "regression":
-        return number_columns(table, names).astype(np.float32)
-    if task.kind == "multilabel":
-        return switches(table, names)
-    if len(names) == 1:
-        return one_hot(classes(table, names[0], task.labels), task)
-    marks = switches(table, names)
-    if (bad := flags(marks.sum(axis=1) != 1)).any():
-        listed = shown(", ".join(names))
-        raise table.error(int(bad.argmax()), f"exactly one of {listed} must be 1: correct the row")
-    return one_hot(marks.argmax(axis=1), task)
+def by_label(answers: Answers, task: Task) -> NDArray[Any]:
+    """(rows, labels) from class numbers, flags or probabilities. A binary task gets both columns."""
+    found = np.asarray(answers)
+    if task.has_classes and found.ndim == 1:
+        found = one_hot(found, task)
+    return np.column_stack([1 - found, found]) if task.width < len(task.labels) else found
 
 
-def soft_targets(table: Table, names: Sequence[str], task: Task) -> Predictions:
-    """Targets that are probabilities, such as the share of raters who said yes."""
-    shares = probabilities(table, names)
-    if task.kind != "multilabel" and len(names) > 1:
-        totals = shares.sum(axis=1, keepdims=True)
-        table.refuse(totals[:, 0] == 0, names[0], "and so is every other class: correct the row")
-        shares = (shares / totals)[:, -task.width :]
-    return shares.astype(np.float32)
+def as_scored(answers: Answers, task: Task, metric: Metric) -> Answers:
+    """A submission may hold probabilities where the metric scores labels, or the reverse."""
+    if not task.is_classification:
+        return answers
+    found = np.asarray(answers)
+    if task.has_classes and found.ndim == 1:
+        return one_hot(found, task) if metric.wants == "score" else found
+    return found if metric.wants == "score" else task.untuned_answers(found)
+
+
+def too_coarse(metric: Metric) -> Iterator[str]:
+    """The problem with submitting labels to a metric of probabilities, if this is one."""
+    if metric.wants == "score":
+        yield (
+            f"{metric.name} scores probabilities, and labels would be submitted: delete "
+            "`data.submit` (leave out --submit), or choose a metric of labels"
+        )
 
 
 def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | None]:
@@ -119,3 +127,11 @@ def class_columns(classes: Sequence[str], columns: Sequence[str]) -> list[str | 
         return exact[max(hits, key=len)] if hits else None
 
     return [exact.get(plain(column)) or within(column) for column in columns]
+
+
+def in_order(columns: Sequence[str], outputs: Sequence[str]) -> tuple[str, ...]:
+    """Columns in the order of the task's outputs, wherever their names tell which is which."""
+    if len(columns) < 2 or len(columns) != len(outputs):
+        return tuple(columns)
+    by_output = dict(zip(class_columns(outputs, columns), columns, strict=True))
+    return tuple(map(by_output.__getitem__, outputs) if set(by_output) == set(outputs) else columns)

@@ -10,8 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.formats import spans
-from foldwise.data.formats.label_lists import bracketed
 from foldwise.data.formats.labels import class_numbers, plain
 from foldwise.data.readers.table import Table, decimal_mark, shown, strings, to_numbers, with_points
 from foldwise.metrics.definition import Metric
@@ -51,7 +49,7 @@ class SampleCells:
     def are_labels(self, labels: Sequence[str]) -> bool:
         return len(self.values) > 0 and bool((class_numbers(self.values, labels) >= 0).all())
 
-    def _error(self, problem: str) -> FoldwiseError:
+    def error(self, problem: str) -> FoldwiseError:
         example = shown(max(self.values, key=len))
         return FoldwiseError(f"{self.table.path} has answers like {example}, {problem}")
 
@@ -66,7 +64,7 @@ class SampleCells:
             parts = re.findall(r"""[^\s,;|'"\[\]]+""", cell)
             listed = len(parts) > 1 and sum(map(names_a_class, parts)) > len(parts) / 2
             if listed and plain(cell) not in known and not re.fullmatch(r"\d+,\d+", cell):
-                raise self._error(
+                raise self.error(
                     f"which rank {len(parts)} labels where a training row has one. Ranked answers "
                     "are not modelled; for one label a row, give a sample that has one (--sample)"
                 )
@@ -75,7 +73,7 @@ class SampleCells:
         """Refuse to write probabilities where the sample has labels. Any numbers can rank."""
         ranks = metric.name == "auc" and not np.isnan(self.numbers).any()
         if self.are_labels(labels) and not (self.are_probabilities or ranks):
-            raise self._error(
+            raise self.error(
                 f"which are labels, and {metric.name} scores probabilities: choose a metric of "
                 "labels, such as accuracy (--metric, key `metric`), or if the organisers do take "
                 "probabilities, pass --submit probability (key `data.submit`)"
@@ -84,7 +82,7 @@ class SampleCells:
     def check_labels(self, labels: Sequence[str]) -> None:
         """Refuse to write labels where the sample shows another set of them."""
         if len(self.values) > 1 and (class_numbers(self.values, labels) < 0).all():
-            raise self._error(
+            raise self.error(
                 f"and train has labels like {shown(labels[-1])}: spell train's as the sample does, "
                 "or pass --submit label (key `data.submit`) if the sample's are placeholders"
             )
@@ -92,19 +90,15 @@ class SampleCells:
     def check_flags(self, labels: Sequence[str], metric: Metric) -> None:
         """Refuse to write 0 and 1 for two classes that the sample spells otherwise."""
         if self.are_labels(labels) and list(map(plain, labels)) != ["0", "1"]:
-            raise self._error(
+            raise self.error(
                 f"which are labels, as {metric.name} needs: delete `data.submit` (--submit)"
             )
 
-    def check_spans(self, spelling: str) -> None:
-        """Refuse to write spans in a cell in another way than the sample's."""
-        shown_spans = [cell for cell in self.values[:100] if re.search(r"\d\D+\d", cell)]
-        if any(spans.types(cell) for cell in shown_spans):
-            raise self._error("which give each span a type. Typed spans are not modelled")
-        # Ranges also come as a list of strings, `['0 5', '9 12']`.
-        ranges = [not bracketed(cell) or cell[1] in "'\"" for cell in shown_spans]
-        if any(found != (spelling == "ranges") for found in ranges):
-            raise self._error(
-                f"and train's are like {shown(spans.SPELLINGS[spelling])}: write train's spans as "
-                "the sample does"
-            )
+
+def spelt_like(sample: SampleCells | None, labels: Sequence[str]) -> list[str]:
+    """Whole numbers with a decimal point or without, where the sample shows which."""
+    if sample is None or not (sample.are_whole or sample.have_points):
+        return list(labels)
+    ending = ".0" if sample.have_points else ""
+    spelt = [re.sub(r"^(0|-?[1-9]\d*)(\.0+)?$", rf"\g<1>{ending}", label) for label in labels]
+    return spelt if len(set(spelt)) == len(spelt) else list(labels)

@@ -1,4 +1,4 @@
-"""Labelled spans: how files spell them, and the character masks that models learn from."""
+"""Spans as arrays of offsets, and the character masks that models learn from."""
 
 import json
 import re
@@ -12,53 +12,54 @@ import pandas as pd
 from foldwise.core.dataset import Dataset, Index, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.ragged import offsets
-from foldwise.core.task import Task
 from foldwise.data import limits
-from foldwise.data.readers.table import Table, shown
+from foldwise.data.readers.table import Table
 
-SPELLINGS = {"ranges": "0 5;9 12", "pairs": "[[0, 5], [9, 12]]", "characters": "[0, 1, 2, 9]"}
 # [0, 5, "PERSON"]. An unquoted type starts with no digit, so that [0, 1, 2] stays three offsets.
 TYPED = re.compile(
     r"""[\[(]\s*(\d+)\s*,\s*(\d+)\s*,\s*("[^"]*"|'[^']*'|[^\W\d][^\[\]()]*)\s*[\])]"""
 )
 
 
-def text_lengths(frame: pd.DataFrame) -> Index:
-    return np.asarray(frame["text"].str.len(), np.int64)
+def text_lengths(rows: Dataset) -> Index | None:
+    """None for rows that come without their texts, as those of a gold file may."""
+    return np.asarray(rows.text.str.len(), np.int64) if rows.text_columns[0] in rows.frame else None
 
 
-def check(table: Table, at: Index, pairs: Index, lengths: Index | None) -> None:
-    """Span i is in row `at[i]` of the table, and its text has `lengths[i]` characters."""
-    starts, ends = pairs.T
+def checked(table: Table, at: Index, pairs: Index, owners: Index, rows: Dataset) -> list[Index]:
+    """For each of `rows`, its (spans, 2) offsets in order.
+
+    Span i is in row `at[i]` of the table, and belongs to row `owners[i]` of `rows`.
+    """
+    (starts, ends), lengths = pairs.T, text_lengths(rows)
     if (bad := (starts < 0) | (ends <= starts)).any():
         i = bad.argmax()
         problem = "is empty or negative: it needs 0 <= start < end"
-    elif lengths is not None and (bad := ends > lengths).any():
+    elif lengths is not None and (bad := ends > lengths[owners]).any():
         i = bad.argmax()
-        problem = f"lies outside its text of {lengths[i]} characters: correct the offsets"
+        problem = f"lies outside its text of {lengths[owners[i]]} characters: correct the offsets"
     else:
-        return
+        order = np.lexsort((ends, starts, owners))
+        return np.split(pairs[order], np.searchsorted(owners[order], np.arange(1, len(rows))))
     raise table.error(at[i], f"the span from {starts[i]} to {ends[i]} {problem}")
 
 
-def by_owner(owners: Index, pairs: Index, count: int) -> list[Index]:
-    """For each of `count` texts, its (spans, 2) offsets in order."""
-    order = np.lexsort((pairs[:, 1], pairs[:, 0], owners))
-    return np.split(pairs[order], np.searchsorted(owners[order], np.arange(1, count)))
-
-
-def from_rows(
-    table: Table, names: Sequence[str], owners: Index, frame: pd.DataFrame
-) -> list[Index]:
-    """The spans of `frame`'s rows, from a table with a start and an end column.
+def from_rows(table: Table, names: Sequence[str], owners: Index, rows: Dataset) -> list[Index]:
+    """The spans of `rows`, from a table with a start and an end column.
 
     A row has no span where both cells are empty, or both -1.
     """
     start, end = (table.stripped(name) for name in names)
     at = np.flatnonzero(~np.asarray((start == end) & start.isin(["", "-1"]), bool))
     pairs = np.column_stack([table.take(at).integers(name) for name in names])
-    check(table, at, pairs, text_lengths(frame)[owners[at]] if "text" in frame else None)
-    return by_owner(owners[at], pairs, len(frame))
+    return checked(table, at, pairs, owners[at], rows)
+
+
+def start_and_end_columns(spans: Sequence[Any]) -> list[Any]:
+    """An entry for each span, and an empty one for each text that has none."""
+    each = (np.asarray(found, np.int64).reshape(-1, 2).tolist() for found in spans)
+    pairs = [pair for found in each for pair in found or [[None, None]]]
+    return [list(column) for column in zip(*pairs, strict=True)]
 
 
 def longest(spans: Any) -> Index:
@@ -85,34 +86,15 @@ def types(cell: str) -> list[str]:
     return [found[3].strip("'\" ") for found in TYPED.finditer(_as_lists(cell))]
 
 
-def parse(cell: str, spelling: str) -> Index | None:
-    """The spans in one cell, without their types, or None if it holds something else."""
-    cell = TYPED.sub(r"[\1, \2]", _as_lists(cell)) if spelling == "pairs" else cell
+def without_types(cell: str) -> str:
+    return TYPED.sub(r"[\1, \2]", _as_lists(cell))
+
+
+def numbers_in(cell: str) -> Index | None:
+    """The offsets in a cell, or None if it holds anything but offsets and punctuation."""
     if not re.fullmatch(r"[\s\d,;:'\"()\[\]-]*", cell) or re.search(r"(?<!\d)-|\d{10}", cell):
         return None
-    numbers = np.array([int(n) for n in re.findall(r"\d+", cell)], np.int64)
-    if spelling != "characters":
-        return None if len(numbers) % 2 else numbers.reshape(-1, 2)
-    starts, lasts = np.setdiff1d(numbers, numbers + 1), np.setdiff1d(numbers, numbers - 1)
-    return np.column_stack([starts, lasts + 1])
-
-
-def spell(pairs: Index, spelling: str) -> str:
-    if spelling == "ranges":
-        return ";".join(f"{start} {end}" for start, end in pairs)
-    if spelling == "pairs":
-        return str(pairs.tolist())
-    return str([i for start, end in pairs.tolist() for i in range(start, end)])
-
-
-def from_cells(table: Table, name: str, spelling: str, frame: pd.DataFrame) -> list[Index]:
-    """The spans of `frame`'s rows, from a table with one cell for each of them."""
-    parsed = [parse(cell, spelling) for cell in table[name]]
-    fix = f"not offsets: write them like {shown(SPELLINGS[spelling])}"
-    table.refuse([pairs is None for pairs in parsed], name, fix)
-    at, pairs = flattened([pairs for pairs in parsed if pairs is not None])
-    check(table, at, pairs, text_lengths(frame)[at] if "text" in frame else None)
-    return by_owner(at, pairs, len(frame))
+    return np.array([int(n) for n in re.findall(r"\d+", cell)], np.int64)
 
 
 def flattened(spans: Sequence[Any]) -> tuple[Index, Index]:
@@ -153,12 +135,19 @@ def mask(path: Path, lengths: Index, spans: Sequence[Index]) -> Predictions:
     return np.minimum(np.cumsum(steps[:-1]), 1)[:, None].astype(np.float32)
 
 
-def labelled(path: Path, task: Task, frame: pd.DataFrame, spans: Sequence[Index]) -> Dataset:
-    """Rows with their `answer`, and with a mask if the frame has the texts."""
-    y = mask(path, text_lengths(frame), spans) if "text" in frame else None
-    if task.kind == "spans":
-        answers: list[Any] = [pairs.ravel() for pairs in spans]
-    else:
-        texts = zip(frame["text"], spans, strict=True)
-        answers = [text[pairs.min() : pairs.max()] if len(pairs) else "" for text, pairs in texts]
-    return Dataset(task, frame.assign(answer=pd.Series(answers, dtype=object)), y)
+def _labelled(path: Path, rows: Dataset, spans: Sequence[Index], answers: list[Any]) -> Dataset:
+    lengths = text_lengths(rows)
+    y = None if lengths is None else mask(path, lengths, spans)
+    return Dataset(rows.task, rows.frame.assign(answer=pd.Series(answers, dtype=object)), y)
+
+
+def with_spans(path: Path, rows: Dataset, spans: Sequence[Index]) -> Dataset:
+    """The rows with their spans as `answer`, and with a mask if they have their texts."""
+    return _labelled(path, rows, spans, [pairs.ravel() for pairs in spans])
+
+
+def with_substrings(path: Path, rows: Dataset, spans: Sequence[Index]) -> Dataset:
+    """The rows with a mask, and with the text under it as `answer`."""
+    texts = zip(rows.text, spans, strict=True)
+    answers = [text[pairs.min() : pairs.max()] if len(pairs) else "" for text, pairs in texts]
+    return _labelled(path, rows, spans, answers)

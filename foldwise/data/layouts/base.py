@@ -4,32 +4,33 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 from foldwise.config.competition import Competition
 from foldwise.core.dataset import Answers, Dataset
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import located
+from foldwise.data.formats.labels import as_scored
+from foldwise.data.formats.user import with_format_keys
 from foldwise.metrics.builtin import METRICS, metric_named
-from foldwise.tasks import task_named
+from foldwise.tasks import task_for
 
 
 class Layout(ABC):
+    fields: ClassVar[tuple[str, ...]] = ()  # the text fields, where the layout fixes them
+
     def __init__(self, competition: Competition) -> None:
         self.competition = competition
-        self.data = data = competition.data
+        self.data = data = with_format_keys(competition.data)
         # Submissions are UTF-8 with the usual quoting, however the source was saved.
         self.submission_data = replace(
             data, encoding="utf-8", encodings=(), columns=(), delimiter=None, quotes=True
         )
-        self.source = Path(competition.source)
-        named = data.task in ("binary", "multiclass") or data.label_list
-        labels = data.labels if named else data.target
-        labels = () if data.task in ("spans", "substring") else labels
-        self.task = task_named(data.task)(
-            competition.metric, labels, data.text or ("text",), data.english
-        )
+        self.source = located(competition.source)
+        self.task = task_for(replace(data, text=data.text or self.fields), competition.metric)
         self.metric = metric_named(competition.metric)
-        if data.task not in self.metric.tasks:
-            suited = ", ".join(name for name, known in METRICS.items() if data.task in known.tasks)
+        if not self.metric.suits(self.task):
+            suited = ", ".join(name for name, known in METRICS.items() if known.suits(self.task))
             raise FoldwiseError(
                 f"{self.source} is a {data.task} task, which {self.metric.name} cannot score: "
                 f"set `metric` to one of {suited}"
@@ -40,6 +41,11 @@ class Layout(ABC):
                 f"a {data.layout} submission holds labels, and {self.metric.name} scores "
                 "probabilities: choose a metric of labels (--metric, key `metric`)"
             )
+
+    @property
+    def description(self) -> str:
+        """What the submission's answer cells hold, for `foldwise add`'s summary."""
+        return ""
 
     def as_submitted(self, answers: Answers) -> Answers:
         """The answers as a scorer reads them back from the submission. CV scores these."""
@@ -67,6 +73,10 @@ class Layout(ABC):
 
         `strict` also refuses what a scorer could forgive, such as rows in another order.
         """
+
+    def answers_to_score(self, path: Path, gold: Dataset) -> Answers:
+        """A submission's answers, as the labels or the probabilities that the metric takes."""
+        return as_scored(self.read_answers(path, gold), self.task, self.metric)
 
     def check(self, path: Path, rows: Dataset) -> None:
         """Refuse a submission that the organisers would refuse."""

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from foldwise.config.competition import Competition
 from foldwise.core.dataset import Answers, Dataset, Index
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import groups
 from foldwise.data.formats import labels
+from foldwise.data.formats.one_label import OneLabel
 from foldwise.data.layouts.base import Layout
 from foldwise.data.readers.dispatch import FORMS, chunks, read_table
 from foldwise.data.readers.opening import is_litter, stem_and_form
@@ -39,6 +40,17 @@ def bodies_beside(stances: Path) -> Path | None:
 class FncLayout(Layout):
     """A row's `id` is its body's id, so ids repeat: the format has no id for a pair."""
 
+    fields = (HEADLINE, BODY)
+
+    def __init__(self, competition: Competition) -> None:
+        super().__init__(competition)
+        if not self.task.is_pair:
+            raise FoldwiseError(
+                f"the fnc-1 layout has two texts: set `data.text` to [{HEADLINE}, {BODY}]"
+            )
+        self.headline, self.body = self.task.text_columns
+        self.stances = OneLabel(self.data, self.task, self.metric, (STANCE,))
+
     def read(self) -> dict[str, Dataset]:
         if self.data.extra:
             raise FoldwiseError("the fnc-1 layout takes no `data.extra`: add the rows to its files")
@@ -54,7 +66,7 @@ class FncLayout(Layout):
                 frame = self._frame(table, self._bodies(table.path))
                 y = None
                 if part != "test" or (table.find(STANCE) and table.stripped(STANCE).ne("").any()):
-                    y = labels.targets(table, [STANCE], self.task)
+                    y = self.stances.targets(table)
                 if part == "train":
                     frame = self._grouped(table, frame)
                 parts[part] = Dataset(self.task, frame, y)
@@ -79,8 +91,8 @@ class FncLayout(Layout):
         at = bodies.index.get_indexer(ids)
         table.refuse(at < 0, BODY_ID, f"absent from {bodies.name}: add the body or delete the row")
         codes, texts = pd.factorize(bodies)
-        text2 = pd.Categorical.from_codes(codes[at], texts).remove_unused_categories()
-        return pd.DataFrame({"id": ids, "text": table[HEADLINE], "text2": text2})
+        body = pd.Categorical.from_codes(codes[at], texts).remove_unused_categories()
+        return pd.DataFrame({"id": ids, self.headline: table[HEADLINE], self.body: body})
 
     def _grouped(self, table: Table, frame: pd.DataFrame) -> pd.DataFrame:
         validation = self.competition.validation
@@ -89,8 +101,8 @@ class FncLayout(Layout):
             column = validation.group or BODY_ID
             return frame.assign(group=groups.linked([groups.value_codes(table.stripped(column))]))
         # A story is a connected component of related pairs. Unrelated pairs join any two stories.
-        headlines = groups.text_codes(frame["text"], validation.near_copies) + 1
-        bodies = groups.text_codes(frame["text2"], validation.near_copies) + 2 + headlines.max()
+        headlines = groups.text_codes(frame[self.headline], validation.near_copies) + 1
+        bodies = groups.text_codes(frame[self.body], validation.near_copies) + 2 + headlines.max()
         related = labels.class_numbers(table[STANCE], ["unrelated"]) < 0
         story = groups.components(headlines[related], bodies[related], bodies.max() + 1)
         return frame.assign(group=story[bodies], tied=story[headlines])
@@ -110,12 +122,10 @@ class FncLayout(Layout):
 
     def write(self, path: Path, chunks: Iterable[tuple[Dataset, Answers]]) -> None:
         def columns(rows: Dataset, answers: Answers) -> dict[str, list[str]]:
-            numbers = np.asarray(answers)
-            numbers = numbers.argmax(axis=1) if numbers.ndim == 2 else numbers
-            stances = np.array(self.task.labels)[numbers].tolist()
+            (stances,) = self.stances.write(rows, answers, None)
             frame = rows.frame
             return {
-                HEADLINE: frame["text"].tolist(),
+                HEADLINE: frame[self.headline].tolist(),
                 BODY_ID: frame["id"].tolist(),
                 STANCE: stances,
             }
@@ -124,8 +134,8 @@ class FncLayout(Layout):
 
     def read_gold(self, path: Path) -> Dataset:
         table = read_table(path, self.data, (HEADLINE, BODY_ID))
-        frame = pd.DataFrame({"id": table.stripped(BODY_ID), "text": table[HEADLINE]})
-        return Dataset(self.task, frame, labels.targets(table, [STANCE], self.task))
+        frame = pd.DataFrame({"id": table.stripped(BODY_ID), self.headline: table[HEADLINE]})
+        return Dataset(self.task, frame, self.stances.targets(table))
 
     def read_answers(self, path: Path, rows: Dataset, strict: bool = False) -> Index:
         table = read_table(path, self.submission_data, (HEADLINE, BODY_ID))
@@ -134,7 +144,7 @@ class FncLayout(Layout):
                 f"{path} has {len(table):,} rows and should have {len(rows):,}: "
                 "write one for every pair, in the test file's order"
             )
-        for name, column in ((BODY_ID, "id"), (HEADLINE, "text")):
+        for name, column in ((BODY_ID, "id"), (HEADLINE, self.headline)):
             found, wanted = (
                 strings(cells).str.replace("\r\n", "\n").str.strip()
                 for cells in (table[name], rows.frame[column])

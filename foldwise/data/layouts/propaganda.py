@@ -65,7 +65,7 @@ class PropagandaLayout(Layout):
                 "`validation.group`, `validation.column` and `validation.leave_out`"
             )
         train = self._labelled(self.source / self.data.train)
-        group = groups.linked([groups.duplicate_codes(train.frame, validation.near_copies)])
+        group = groups.linked([groups.duplicate_codes(train.texts, validation.near_copies)])
         parts = {
             "train": Dataset(
                 self.task, train.frame.assign(group=group, fold=groups.UNSET), train.y
@@ -80,7 +80,7 @@ class PropagandaLayout(Layout):
 
     def _frame(self, articles: Sequence[tuple[str, Path]]) -> pd.DataFrame:
         ids, texts = strings([name for name, _ in articles]), [self._text(p) for _, p in articles]
-        return pd.DataFrame({"id": ids, "text": strings(texts)})
+        return pd.DataFrame({"id": ids, self.task.text_columns[0]: strings(texts)})
 
     def _text(self, path: Path) -> str:
         """Offsets count every code point, so line endings and byte order marks stay."""
@@ -104,9 +104,9 @@ class PropagandaLayout(Layout):
         for path in paths:
             table = read_spans(path)
             own = frame.iloc[sorted({at[name] for name in table[COLUMNS[0]] if name in at})]
-            for i, pairs in zip(own.index, _spans(table, own, folder.name), strict=False):
+            for i, pairs in zip(own.index, self._spans(table, own, folder.name), strict=False):
                 found[i] = np.concatenate([found[i], pairs])
-        return spans.labelled(folder, self.task, frame, found)
+        return spans.with_spans(folder, Dataset(self.task, frame), found)
 
     def read_new(self, path: Path) -> Iterator[Dataset]:
         inner = path / Path(str(self.data.test)).name
@@ -138,12 +138,18 @@ class PropagandaLayout(Layout):
                 if set(ids) <= articles.keys():
                     frame = pd.DataFrame({"id": strings(list(articles))})
                     break
-        return spans.labelled(path, self.task, frame, _spans(table, frame, "the gold file"))
+        found = self._spans(table, frame, "the gold file")
+        return spans.with_spans(path, Dataset(self.task, frame), found)
 
     def read_answers(self, path: Path, rows: Dataset, strict: bool = False) -> list[Index]:
         # The official scorer takes spans that run past the text. We never submit one.
         frame = rows.frame if strict else rows.frame[["id"]]
-        return _spans(read_spans(path), frame, "the articles that are scored")
+        return self._spans(read_spans(path), frame, "the articles that are scored")
+
+    def _spans(self, table: Table, frame: pd.DataFrame, among: str) -> list[Index]:
+        owners = pd.Index(frame["id"]).get_indexer(table[COLUMNS[0]])
+        table.refuse(owners < 0, COLUMNS[0], f"which is not in {among}: correct or delete the row")
+        return spans.from_rows(table, COLUMNS[1:], owners, Dataset(self.task, frame))
 
 
 def label_files(articles: Path) -> list[Path]:
@@ -156,9 +162,3 @@ def label_files(articles: Path) -> list[Path]:
         f"{name}-labels-task1-span-identification"
     )
     return sorted(p for p in folder.glob("*.labels") if not is_litter(p.name)) if folder else []
-
-
-def _spans(table: Table, frame: pd.DataFrame, among: str) -> list[Index]:
-    owners = pd.Index(frame["id"]).get_indexer(table[COLUMNS[0]])
-    table.refuse(owners < 0, COLUMNS[0], f"which is not in {among}: correct or delete the row")
-    return spans.from_rows(table, COLUMNS[1:], owners, frame)

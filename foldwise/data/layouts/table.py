@@ -9,56 +9,42 @@ import numpy as np
 import pandas as pd
 
 from foldwise.config.competition import Competition, Data
-from foldwise.core.dataset import SIDE, Answers, Dataset, Index
+from foldwise.core.dataset import SIDE, Answers, Dataset
 from foldwise.core.errors import FoldwiseError
-from foldwise.data.formats import labels, spans, unlabelled
+from foldwise.data.formats import unlabelled
 from foldwise.data.formats.sample_cells import SampleCells
-from foldwise.data.layouts.table_source import TableRows, owners_of, positions_of
+from foldwise.data.layouts.table_source import TableSource
 from foldwise.data.readers.dispatch import chunks, new_rows_at, read_table
 from foldwise.data.readers.table import Table, folded, shown, strings
 from foldwise.data.readers.writing import write_table
 
 
-class TableLayout(TableRows):
+class TableLayout(TableSource):
     def __init__(self, competition: Competition) -> None:
         super().__init__(competition)
-        data = self.data
-        self.header = data.header or (*filter(None, [data.id]), *self.answers.names)
+        data, names = self.data, self.formats.answers.names
+        self.header = data.header or (*filter(None, [data.id]), *names)
         # A submission column that is no answer repeats an input column, or else holds the id.
-        inputs = dict(zip(map(folded, data.text), ("text", "text2"), strict=False))
+        inputs = dict(zip(map(folded, data.text), self.task.text_columns, strict=True))
         inputs |= {folded(name): SIDE + folded(name) for name in data.side}
-        given = [name for name in self.header if name not in self.answers.names]
+        given = [name for name in self.header if name not in names]
         self.copied = {name: inputs.get(folded(name), "id") for name in given}
         self.id_column = next((name for name in given if self.copied[name] == "id"), None)
-        self._check_keys()
+        self.formats = self.formats.with_id_columns(data.id, self.id_column)
+        self.answers = self.formats.answers
+        self._refuse(self._column_problems())
 
-    def _check_keys(self) -> None:
+    def _column_problems(self) -> Iterator[str]:
         data = self.data
-        leaked = {*map(folded, data.target)} & {*map(folded, data.text + data.side)}
-        classes = len(set(data.labels)) if len(set(data.labels)) == len(data.labels) else 0
-        rules = [
-            (not data.text, "name the text column with --text (key `data.text`)"),
-            (not data.target, "name the target column with --target (key `data.target`)"),
-            (leaked, "a target cannot be an input too: take it out of `data.text` and `data.side`"),
-            (data.task == "binary" and classes != 2, "a binary task needs two `data.labels`"),
-            (data.task == "multiclass" and classes < 2, "list each class once in `data.labels`"),
-            (
-                self.task.per_character and self.task.is_pair,
-                "offsets refer to one text: move the other from `data.text` to `data.side`",
-            ),
-            (
-                not set(self.answers.names) <= set(self.header),
-                "every column of `data.answers` must be in `data.header`",
-            ),
-            (
-                (data.train_labels and not data.id)
-                or (data.offsets == "rows" and not self.id_column),
-                "rows are matched by id: name the column with --id (key `data.id`)",
-            ),
-        ]
-        for broken, problem in [*rules, *self.answers.rules()]:
-            if broken:
-                raise FoldwiseError(f"{self.source}: {problem}")
+        if not set(self.answers.names) <= set(self.header):
+            yield "every column of `data.answers` must be in `data.header`"
+        if (data.train_labels and not data.id) or (self.answers.repeats_ids and not self.id_column):
+            yield "rows are matched by id: name the column with --id (key `data.id`)"
+        yield from self.formats.problems()
+
+    @property
+    def description(self) -> str:
+        return self.answers.description
 
     def _sample_cells(self) -> SampleCells | None:
         """Saved models also answer where the source is not at hand."""
@@ -76,7 +62,7 @@ class TableLayout(TableRows):
         if self.data.test:
             parts["test"] = self.test_rows()
         if self.data.dev:
-            table = self._table(self.data.dev)
+            table = self._labelled_table(self.data.dev)
             if len(usable := self._usable(table)):
                 parts["dev"] = self._labelled(table.take(usable))[1]
         return parts
@@ -85,26 +71,26 @@ class TableLayout(TableRows):
         """In the sample submission's order."""
         data = self.data
         table = self._table(str(data.test))
-        rows = self._with_labels(table, Dataset(self.task, self._frame(table)))
-        if not (data.sample and self.id_column) or data.offsets == "rows":
+        rows = self._with_labels(table, self._rows(table))
+        if not (data.sample and self.id_column) or self.answers.repeats_ids:
             return rows
         sample = self._answer_file(self.source / data.sample, data)
         sample.ids(self.id_column)
-        order = owners_of(sample, self.id_column, rows.frame["id"], str(table.path))
+        order = sample.owners(self.id_column, rows.frame["id"], str(table.path))
         return rows.take(order) if len(order) == len(rows) else rows  # a short one is an example
 
     def read_new(self, path: Path) -> Iterator[Dataset]:
         path = new_rows_at(path, self.data)
         before, seen = 0, set[str]()
         for table in chunks(path, self.data, self.data.text):
-            frame = self._frame(table, before)
+            rows = self._rows(table, before)
             if self.data.id:
-                ids = frame["id"].tolist()
+                ids = rows.frame["id"].tolist()
                 fix = "a duplicate of an earlier row: give each row its own id"
                 table.refuse([name in seen for name in ids], self.data.id, fix)
                 seen.update(ids)
             before += len(table)
-            yield Dataset(self.task, frame)
+            yield rows
 
     def as_submitted(self, answers: Answers) -> Answers:
         return self.answers.as_submitted(answers)
@@ -114,7 +100,7 @@ class TableLayout(TableRows):
             self.answers.check(sample)
 
         def columns(rows: Dataset, answers: Answers) -> dict[str, object]:
-            owners, cells = self.answers.cells(rows, answers, sample)
+            owners, cells = self.answers.owners(answers), self.answers.write(rows, answers, sample)
             copied = {
                 name: rows.frame[own].iloc[owners].tolist() for name, own in self.copied.items()
             }
@@ -134,44 +120,31 @@ class TableLayout(TableRows):
         return self._answer_file(path, self.submission_data)
 
     def read_gold(self, path: Path) -> Dataset:
-        table, names = self._unnested(self._gold_file(path)), self.answers.names
-        if all(map(table.find, names)) and self.data.unlabelled:
+        """The file has the submission's answer columns, or else the training file's targets."""
+        table, gold = self._gold_file(path), self.formats.gold
+        if not all(map(table.find, gold.names)) and all(map(table.find, self.data.target)):
+            gold = replace(self.formats.targets, id_column=self.id_column)
+        table = gold.normalised(table)
+        if all(map(table.find, gold.names)):
             table.refuse(
-                unlabelled.marked(table, names, self.data.unlabelled),
-                names[0],
+                unlabelled.marked(table, gold.names, self.data.unlabelled),
+                gold.names[0],
                 "which marks a row without a label: delete such rows from both files",
             )
-        many = self.data.offsets == "rows"
         ids = strings(np.arange(len(table)).astype(str))
         if self.id_column:
-            ids = table.ids(self.id_column, unique=not many)
-        frame = pd.DataFrame({"id": ids.unique()})
-        if self.data.offsets and self.data.test and self._has(self.data.test):
+            ids = table.ids(self.id_column, unique=not gold.repeats_ids)
+        rows = Dataset(self.task, pd.DataFrame({"id": ids.unique()}))
+        if gold.holds_offsets and self.data.test and self._has(self.data.test):
             # Offsets are checked against the texts, and a text with no span may have no row.
-            test = self._frame(self._table(self.data.test))
-            at = pd.Index(test["id"]).get_indexer(ids)
+            test = self._rows(self._table(self.data.test))
+            at = pd.Index(test.frame["id"]).get_indexer(ids)
             if (at >= 0).all():
-                frame = test if many else test.iloc[at].reset_index(drop=True)
-        if self.task.kind == "spans":
-            return spans.labelled(path, self.task, frame, self._spans(table, frame))
-        if self.task.kind == "substring":
-            return Dataset(self.task, frame.assign(answer=self.answers.substrings(table, frame)))
-        if not all(map(table.find, names)) and all(map(table.find, self.data.target)):
-            return self._targets(table, self.data.target, frame)
-        chance = self.task.kind == "binary" and len(names) == 1 and self.answers.submit != "label"
-        chance = chance and not self.data.soft
-        if chance and (labels.class_numbers(table[names[0]], self.task.labels) < 0).any():
-            return Dataset(self.task, frame, labels.switches(table, names))
-        return self._targets(table, names, frame)
-
-    def _spans(self, table: Table, frame: pd.DataFrame) -> list[Index]:
-        if self.data.offsets != "rows":
-            return self.answers.spans(table, self.answers.names, frame)
-        owners = owners_of(table, str(self.id_column), frame["id"], "the rows that are scored")
-        return spans.from_rows(table, self.answers.names, owners, frame)
+                rows = test if gold.repeats_ids else test.take(at)
+        return gold.gold(table, rows)
 
     def read_answers(self, path: Path, rows: Dataset, strict: bool = False) -> Answers:
-        many = self.data.offsets == "rows"
+        many = self.answers.repeats_ids
         table = self._answer_file(path, replace(self.submission_data, decimal="."))
         if strict and table.columns != list(self.header):
             raise FoldwiseError(f"{path}: the header row must be {shown(','.join(self.header))}")
@@ -180,14 +153,12 @@ class TableLayout(TableRows):
                 f"{path} has {len(table):,} rows and should have {len(rows):,}: "
                 "write one for every test row"
             )
-        if self.id_column and not many:
-            order = positions_of(
-                table, self.id_column, rows.frame["id"], "the rows that are scored"
-            )
+        if self.id_column and many:
+            table.owners(self.id_column, rows.frame["id"], "the rows that are scored")
+        elif self.id_column:
+            order = table.positions(self.id_column, rows.frame["id"], "the rows that are scored")
             if strict:
                 fix = "which is out of order: keep the order of the test rows"
                 table.refuse(order != np.arange(len(order)), self.id_column, fix)
             table = table.take(order)
-        if self.task.kind == "spans":
-            return self._spans(table, rows.frame)
-        return self.answers.read(table, rows.frame)
+        return self.answers.read(table, rows)

@@ -162,6 +162,21 @@ class Table:
             self.refuse(repeats, name, f"a duplicate of row {first}: give each row its own id")
         return ids
 
+    def owners(self, name: str, ids: pd.Series, among: str) -> Index:
+        """For each row, the position of its id in `ids`. `among` names those for a message."""
+        owners = pd.Index(ids).get_indexer(self.ids(name, unique=False))
+        self.refuse(owners < 0, name, f"which is not in {among}: check that both are complete")
+        return owners
+
+    def positions(self, name: str, ids: pd.Series, among: str) -> Index:
+        """For each of `ids`, its one row in the table."""
+        self.owners(name, ids, among)
+        at = pd.Index(self.ids(name)).get_indexer(ids)
+        if (at < 0).any():
+            missing = shown(ids.iloc[at.argmin()])
+            raise FoldwiseError(f"{self.path} has no row for id {missing}: add it")
+        return at
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         cells = self.stripped(name)
         mark = decimal_mark(cells) or self.decimal
