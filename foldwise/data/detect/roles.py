@@ -14,17 +14,15 @@ from foldwise.data import limits
 from foldwise.data.detect import columns
 from foldwise.data.detect import target_values as tasks
 from foldwise.data.detect.columns import Look
-from foldwise.data.detect.headerless import headerless
+from foldwise.data.detect.sample import headerless, refuse_joined_ids
 from foldwise.data.formats import unlabelled
 from foldwise.data.formats.labels import class_columns, yes_or_no
 from foldwise.data.formats.nested_answers import START, with_first_answers
 from foldwise.data.formats.sample_cells import SampleCells
-from foldwise.data.formats.user import UserFormat, format_named, user_formats, with_format_keys
 from foldwise.data.readers.dispatch import read_table
 from foldwise.data.readers.header import TARGET_NAME
-from foldwise.data.readers.table import Table, folded, is_unnamed, shown, strings
+from foldwise.data.readers.table import Table, folded, is_unnamed, shown
 from foldwise.metrics.builtin import metric_named
-from foldwise.tasks import task_named
 
 Keys = dict[str, Any]
 
@@ -65,55 +63,6 @@ class Roles:
             files["dev"] = self.dev = None
         if marks := given.get("unlabelled"):
             self._leave_out(marks)
-        self.implied: set[str] = set()  # keys that follow from the user's format, and are not saved
-        if found := self._user_format():
-            self._translate(found)
-
-    def _user_format(self) -> UserFormat | None:
-        """The one that is named, or the workspace's one format that recognises the answers."""
-        if name := self.given.get("format"):
-            return format_named(name)
-        if self.given.keys() & {"format", "label_list", "offsets", "soft"}:
-            return None
-        candidates = [f for f in user_formats() if self.given.get("task") in (None, f.own.task)]
-        if self.given.get("metric"):
-            metric = metric_named(self.given["metric"])
-            candidates = [f for f in candidates if metric.suits(task_named(f.own.task))]
-        if not candidates or len(self.target) > 1 or len(self.asked) > 1:
-            return None
-        seen = [self.labelled.stripped(self.target[0])]
-        seen += [self.sample_cells.values] if self.sample_cells else []
-        cells = [columns.spread(column[column != ""]) for column in seen]
-        found = [candidate for candidate in candidates if any(map(candidate.detects, cells))]
-        if len(found) > 1:
-            raise FoldwiseError(
-                f"{found[0].file} and {found[1].file} both recognise the answers: "
-                "choose one with --format"
-            )
-        return next(iter(found), None)
-
-    def _translate(self, found: UserFormat) -> None:
-        """Rewrite the answers in a built-in format, so that the other guesses work as usual."""
-        self.given = {"task": found.own.task, "soft": False, **self.given, "format": found.name}
-        keys = {
-            key: self.given[key]
-            for key in ("task", "format", "label_list", "offsets", "soft")
-            if key in self.given
-        }
-        with_format_keys(Data(**keys))  # refuses flags that contradict the format
-        self.given |= found.plain.keys
-        self.implied = {"soft", *found.plain.keys}
-        target, asked = self.target, self.asked
-        labelled = found.translated(self.labelled, target)
-        self.train = labelled if self.train is self.labelled else self.train
-        self.test = labelled if self.test is self.labelled else self.test
-        self.labelled = labelled
-        marks = self.given.get("unlabelled", ())
-        self.dev = self.dev and found.translated(self.dev, target, marks)
-        if self.sample:  # its placeholders say nothing that the format has not said
-            blank = {name: strings([""] * len(self.sample)) for name in asked}
-            self.sample = replace(self.sample, frame=self.sample.frame.assign(**blank))
-            self.sample_cells = SampleCells(self.sample, asked)
 
     def _leave_out(self, marks: list[str]) -> None:
         table = self.labelled
@@ -158,7 +107,7 @@ class Roles:
             return name, in_sample
         if columns.first_number(values) is not None and not self.train.find(in_sample):
             return None, in_sample
-        _refuse_joined_ids(sample, in_sample, test)
+        refuse_joined_ids(sample, in_sample, test)
         if columns.named_like_id(in_sample):
             raise FoldwiseError(
                 f"{test.path}: the header row has no column {shown(in_sample)}, which "
@@ -283,17 +232,3 @@ class Roles:
         nests = tuple(f"{name.partition('.')[0]}." for name in self.target)
         fields = {n for n in self.shared if n.startswith(nests) or folded(n) == START}
         return [name for name in self.shared if folded(name) not in taken and name not in fields]
-
-
-def _refuse_joined_ids(sample: Table, name: str, test: Table) -> None:
-    """Stop if the sample's ids join a test id with a suffix, such as `1869_B`."""
-    ids = sample.stripped(name)
-    stems = ids.str.replace(r"[_:|/.-][^_:|/.-]+$", "", regex=True)
-    joined = (stems != ids).all() and not stems.is_unique
-    for own in test.columns if joined else ():
-        if stems.isin(test.stripped(own)).all():
-            raise FoldwiseError(
-                f"{sample.path} asks for several answers to each row of {test.path.name}: ids "
-                f"like {shown(ids.iloc[0])} join its {own} with a suffix. Such a task is not "
-                f"modelled; give train and test a row for each answer, with a column {shown(name)}"
-            )

@@ -7,16 +7,16 @@ import pandas as pd
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.detect import columns, trial_choices
 from foldwise.data.detect.columns import Look
-from foldwise.data.detect.roles import Roles
 from foldwise.data.detect.target_values import offset_columns
 from foldwise.data.detect.trial import Trial
+from foldwise.data.detect.user_formats import UserFormats
 from foldwise.data.readers.table import shown
 from foldwise.metrics.builtin import metric_named
 
 TEXTS = 6  # columns that are tried, at most
 
 
-class Texts(Roles):
+class Texts(UserFormats):
     @cached_property
     def _targets(self) -> pd.DataFrame | None:
         """The targets of the training rows, or None where the trial cannot use them: offsets."""

@@ -90,7 +90,7 @@ def one_hot(numbers: NDArray[Any], task: Task) -> Predictions:
 
 
 def by_label(answers: Answers, task: Task) -> NDArray[Any]:
-    """(rows, labels) from class numbers, flags or probabilities. A binary task gets both columns."""
+    """(rows, labels) from class numbers, flags or probabilities. A binary task gets two."""
     found = np.asarray(answers)
     if task.has_classes and found.ndim == 1:
         found = one_hot(found, task)

@@ -50,7 +50,8 @@ class OffsetCells(OffsetFormat):
             raise sample.error("which give each span a type. Typed spans are not modelled")
         if any(_lists_numbers(cell) != _lists_numbers(self.example) for cell in cells):
             raise sample.error(
-                f"and train's are like {shown(self.example)}: write train's spans as the sample does"
+                f"and train's are like {shown(self.example)}: write train's spans as "
+                "the sample does"
             )
 
 

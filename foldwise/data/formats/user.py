@@ -138,7 +138,7 @@ class UserFormat:
         return replace(table, frame=table.frame.assign(**columns))
 
     def probabilities(self, table: Table, name: str, labels: Sequence[str]) -> NDArray[np.float64]:
-        """(rows, labels). A label that a cell leaves out has 0, and one that it only names has 1."""
+        """(rows, labels). A label that a cell leaves out gets 0, and one it only names gets 1."""
         places = {label: i for i, label in enumerate(labels)}
 
         def convert(cell: str) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Whether a sample submission has a header row, and names for its columns where it has none."""
+"""The shape of a sample submission: whether it has a header row, and a row for each test row."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.detect.columns import first_number
 from foldwise.data.readers.dispatch import read_table
-from foldwise.data.readers.table import Table
+from foldwise.data.readers.table import Table, shown
 
 
 def headerless(
@@ -36,3 +36,17 @@ def headerless(
             "--answers, each after its class or target"
         )
     return replace(sample, frame=sample.frame.set_axis([*filter(None, [name]), *answers], axis=1))
+
+
+def refuse_joined_ids(sample: Table, name: str, test: Table) -> None:
+    """Stop if the sample's ids join a test id with a suffix, such as `1869_B`."""
+    ids = sample.stripped(name)
+    stems = ids.str.replace(r"[_:|/.-][^_:|/.-]+$", "", regex=True)
+    joined = (stems != ids).all() and not stems.is_unique
+    for own in test.columns if joined else ():
+        if stems.isin(test.stripped(own)).all():
+            raise FoldwiseError(
+                f"{sample.path} asks for several answers to each row of {test.path.name}: ids "
+                f"like {shown(ids.iloc[0])} join its {own} with a suffix. Such a task is not "
+                f"modelled; give train and test a row for each answer, with a column {shown(name)}"
+            )
