@@ -48,7 +48,7 @@ def test_one_file_may_have_its_own_encoding(capsys):
     assert "has no trian.csv" in refusal(capsys, *command, "--encoding", "trian.csv=cp1252")
     for flags in (["train.csv=cp1252"], ["cp1252", "--encoding", "test.csv=utf-8"]):
         competition = add("--metric", "f1", "--encoding", *flags)
-        assert {rows.frame["text"][0][:4] for rows in prepared(competition).values()} == {"café"}
+        assert {rows.text[0][:4] for rows in prepared(competition).values()} == {"café"}
     with pytest.raises(FoldwiseError, match=r"new\.csv is UTF-8"):
         list(layout_of(competition).read_new(write("new.csv", "id,text\n1,café\n")))
 
@@ -125,7 +125,7 @@ def test_files_without_a_header_take_their_names_from_a_flag(capsys):
     assert competition.data.header == ("id", "guess")
     for text in ("a,Hello\n", "id,text\na,Hello\n"):
         (new,) = layout_of(competition).read_new(write("new.csv", text))
-        assert new.frame["text"].tolist() == ["Hello"]
+        assert new.text.tolist() == ["Hello"]
 
 
 FRAME = pd.DataFrame({"id": [7, 8], "text": ["é a", "b"], "label": ["x", "y"]})
@@ -267,7 +267,7 @@ def test_a_folder_of_texts_for_each_class(test_folders, capsys):
     parts = prepared(competition)
     assert (competition.data.labels, competition.data.side) == (("neg", "pos"), ())
     assert parts["train"].y[:, 0].tolist() == [0] * 20 + [1] * 20
-    assert parts["train"].frame["text"][1] == f"{sentence(2)},\nand more"
+    assert parts["train"].text[1] == f"{sentence(2)},\nand more"
     assert (len(parts["test"]), parts["test"].y is not None) == (6, test_folders)
     assert "'unsup, urls_pos.txt'" in capsys.readouterr().out
     for path in ("in", "in/test"):

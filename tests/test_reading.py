@@ -81,7 +81,7 @@ def test_a_saved_file_gives_the_clean_files_rows(form):
     for path in Path("in").iterdir():
         SAVED[form](f"saved/{path.stem}", read(path))
     clean = prepared(add("--metric", "rmse"))
-    assert clean["train"].frame["text"][:4].tolist() == list(odd.values())[:4]
+    assert clean["train"].text[:4].tolist() == list(odd.values())[:4]
     for part, rows in prepared(add("--metric", "rmse", source="saved")).items():
         pd.testing.assert_frame_equal(rows.frame, clean[part].frame)
         assert part == "test" or rows.y.tolist() == clean[part].y.tolist()
@@ -194,9 +194,9 @@ def test_new_stances_take_bodies_from_beside_them_or_else_from_the_source():
     fnc()
     layout = layout_of(add())
     path = write("new/pairs.csv", [["Headline", "Body ID"], ["News", 101]])
-    assert next(layout.read_new(path)).frame["text2"][0] == sentence(101, 30)
+    assert next(layout.read_new(path)).texts[1][0] == sentence(101, 30)
     write("new/bodies.csv", [["Body ID", "articleBody"], [101, "Another body"]])
-    assert next(layout.read_new(path)).frame["text2"][0] == "Another body"
+    assert next(layout.read_new(path)).texts[1][0] == "Another body"
     assert len(next(layout.read_new(Path("in")))) == 60
 
 
@@ -204,7 +204,7 @@ def test_articles_keep_every_code_point():
     propaganda()
     competition = add()
     train, layout = prepared(competition)["train"], layout_of(competition)
-    assert train.frame["text"][0][:9] == "\ufeff😀\r\nawful"
+    assert train.text[0][:9] == "\ufeff😀\r\nawful"
     assert train.y[:10, 0].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 1, 0]
     for path, count in (("in", 8), ("in/dev-articles", 8), ("in/dev-articles/article200.txt", 1)):
         assert len(next(layout.read_new(Path(path)))) == count

@@ -80,7 +80,7 @@ def test_a_pair_with_unseen_anchors_is_grouped_by_them():
     competition = add("--metric", "pearson")
     data, train = competition.data, prepared(competition)["train"].frame
     assert (data.task, data.text, data.side) == ("regression", ("anchor", "phrase"), ("context",))
-    assert train.groupby("text")["fold"].nunique().max() == 1
+    assert train.groupby(layout_of(competition).task.text_columns[0])["fold"].nunique().max() == 1
     assert add("--metric", "pearson", "--group", "none").validation.group is None
     assert add("--metric", "pearson", "--group", "context").validation.folds == 2
 

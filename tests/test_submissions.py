@@ -40,7 +40,7 @@ def round_trip(texts, answers, **keys):
     metric = next(name for name, known in METRICS.items() if data.task in known.tasks)
     layout = layout_of(Competition(source="in", submission="s.csv", metric=metric, data=data))
     ids = [f"{i:03}" for i in range(len(texts))]
-    rows = Dataset(layout.task, pd.DataFrame({"id": ids, "text": texts}))
+    rows = Dataset(layout.task, pd.DataFrame({"id": ids, layout.task.text_columns[0]: texts}))
     one_by_one = [(rows.take(np.array([i])), answers[i : i + 1]) for i in range(len(rows))]
     layout.write(Path("chunks.csv"), one_by_one)
     layout.write(Path("s.csv"), [(rows, answers)])
@@ -59,7 +59,8 @@ def score(capsys, submission, gold):
 def test_any_strings_come_back(texts):
     assert round_trip(texts, texts, task="substring") == texts
     stances = np.arange(len(texts)) % 4
-    found = round_trip(texts, stances, layout="fnc-1", task="multiclass", labels=tuple("abcd"))
+    keys = {"layout": "fnc-1", "text": ("Headline", "articleBody"), "labels": tuple("abcd")}
+    found = round_trip(texts, stances, task="multiclass", **keys)
     assert found.tolist() == stances.tolist()
     assert [row[0] for row in read("s.csv")[1:]] == texts
 

@@ -90,7 +90,7 @@ def test_reviews_with_backslashes_in_files_named_in_camel_case():
         write(f"in/{name}Data.tsv", "".join([f"id\treview{label.format('sentiment')}\n", *rows]))
     write("in/sampleSubmission.csv", '"id","sentiment"\n"0_1",0\n')
     competition = add("--metric", "auc")
-    assert prepared(competition)["train"].frame["text"][0] == rf'a "good" \o/ C:\temp {sentence(0)}'
+    assert prepared(competition)["train"].text[0] == rf'a "good" \o/ C:\temp {sentence(0)}'
     assert submitted(competition, np.zeros((20, 1)))[:2] == [["id", "sentiment"], ["0_1", "0.0"]]
 
 
