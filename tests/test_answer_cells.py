@@ -12,8 +12,6 @@ from foldwise.core.paths import Paths
 from foldwise.data.layouts import layout_of
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import saved_answers, saved_summary
-from foldwise.metrics.definition import metric
-from pipeline.scoring import custom
 from tests import workspaces
 from tests.tables import add, enter, fnc, read, refusal, sentence, submitted, table, write
 
@@ -39,11 +37,13 @@ def cells(competition, answers):
     return [row[1] for row in submitted(competition, answers)[1:]]
 
 
-def own_metric(monkeypatch, task, wants):
-    def mine(truth, answers):
-        return 0.0
-
-    monkeypatch.setattr(custom, "mine", metric(tasks=[task], wants=wants)(mine), raising=False)
+def own_metric(task, wants):
+    lines = [
+        "from foldwise.metrics import metric",
+        f"@metric(tasks=[{task!r}], wants={wants!r})",
+        "def mine(truth, answers): return 0.0",
+    ]
+    write("pipeline/scoring/custom.py", "\n".join(lines))
 
 
 @pytest.mark.parametrize("first", ["f1", "auc"])
@@ -98,8 +98,8 @@ def test_a_metric_of_another_task_or_format_is_refused_at_prepare(capsys):
 @pytest.mark.parametrize(
     "flags", [["map@3"], ["accuracy"], ["mine"], ["log-loss", "--target", "colour"]]
 )
-def test_ranked_answers_are_refused_by_name(capsys, monkeypatch, cell, flags):
-    own_metric(monkeypatch, "multiclass", "score")
+def test_ranked_answers_are_refused_by_name(capsys, cell, flags):
+    own_metric("multiclass", "score")
     colours, sizes = ["red", "blue", "green"], ["big", "small"]
     targets = {"colour": lambda i: colours[i % 3], "size": lambda i: sizes[i % 2]}
     table(INPUTS, targets, {**ID, "guess": lambda i: cell})
@@ -114,8 +114,8 @@ def test_a_class_of_several_words_is_no_ranking():
 
 
 @pytest.mark.parametrize(("shown", "written"), [("3", "4"), ("3.0", "4.0"), ("0", "4")])
-def test_grades_are_written_as_the_sample_writes_them(monkeypatch, shown, written):
-    own_metric(monkeypatch, "regression", "label")
+def test_grades_are_written_as_the_sample_writes_them(shown, written):
+    own_metric("regression", "label")
     table(INPUTS, {"grade": lambda i: i % 5 + 1.0}, {**ID, "grade": lambda i: shown}, tests=1)
     assert cells(add("--metric", "mine"), np.float32([[4]])) == [written]
     assert cells(add("--metric", "accuracy"), np.array([3])) == [written]

@@ -103,9 +103,9 @@ def test_the_users_own_folds():
 def assert_no_story_leaks(train):
     related = train.y[:, 3] == 0
     for fold in range(5):
-        seen, held = train.frame.iloc[train.trained_in(fold)], train.frame["fold"] == fold
-        assert not set(seen["text2"]) & set(train.frame["text2"][held])
-        assert not set(seen["text"]) & set(train.frame["text"][held & related])
+        seen, held = train.take(train.trained_in(fold)), train.frame["fold"] == fold
+        assert not set(seen.texts[1]) & set(train.texts[1][held])
+        assert not set(seen.text) & set(train.text[held & related])
 
 
 def test_no_headline_or_body_of_a_held_out_story_trains():

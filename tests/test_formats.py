@@ -58,7 +58,9 @@ def stars(rating=lambda i: "*" * (1 + i % 5)):
 
 def score(capsys, gold):
     capsys.readouterr()
-    assert cli.main(["score", "c", "out.csv", "--gold", str(write("gold.csv", gold)), "--json"]) == 0
+    assert (
+        cli.main(["score", "c", "out.csv", "--gold", str(write("gold.csv", gold)), "--json"]) == 0
+    )
     return json.loads(capsys.readouterr().out)["score"]
 
 

@@ -78,9 +78,9 @@ def test_a_pair_with_unseen_anchors_is_grouped_by_them():
     }
     table(inputs, {"score": lambda i: i % 5 / 4}, {**ID, "score": lambda i: 0})
     competition = add("--metric", "pearson")
-    data, train = competition.data, prepared(competition)["train"].frame
+    data, train = competition.data, prepared(competition)["train"]
     assert (data.task, data.text, data.side) == ("regression", ("anchor", "phrase"), ("context",))
-    assert train.groupby(layout_of(competition).task.text_columns[0])["fold"].nunique().max() == 1
+    assert train.frame.groupby(train.text)["fold"].nunique().max() == 1
     assert add("--metric", "pearson", "--group", "none").validation.group is None
     assert add("--metric", "pearson", "--group", "context").validation.folds == 2
 

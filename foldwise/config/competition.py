@@ -12,8 +12,10 @@ Offsets = Literal["columns", "rows", "ranges", "pairs", "characters"]
 @dataclass(frozen=True, kw_only=True)
 class Data:
     layout: Literal["table", "fnc-1", "propaganda"] = key("table", "How the files are laid out.")
-    task: Literal["binary", "multiclass", "multilabel", "regression", "spans", "substring"] = key(
-        MISSING, "What is predicted."
+    task: str = key(
+        MISSING,
+        "What is predicted: `binary`, `multiclass`, `multilabel`, `regression`, `spans` or "
+        "`substring`.",
     )
     train: str = key("train.csv", "The training rows. Files are named relative to `source`.")
     train_labels: str | None = key(None, "A file with the training targets, joined by id.")
