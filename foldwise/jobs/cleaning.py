@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
-
-import pandas as pd
 
 from foldwise.cleaning.maps import CLEANER_FILE
 from foldwise.config.run import Run
@@ -12,9 +9,6 @@ from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, read_json
 from foldwise.core.paths import Paths
-
-if TYPE_CHECKING:
-    from foldwise.cleaning.cleaner import Cleaner
 
 CLEANERS = "cleaners"  # in `work/N/preprocessed`, with a folder for each run that cleans
 
@@ -41,30 +35,6 @@ def cleaned(rows: Dataset, folder: Path) -> Dataset:
     """The rows with each text field cleaned by the cleaner in `folder`."""
     from foldwise.cleaning.cleaner import Cleaner  # runs that do not clean need no Polars
 
-    return RowCleaner(Cleaner.load(folder)).apply(rows)
-
-
-class RowCleaner:
-    def __init__(self, cleaner: "Cleaner") -> None:
-        self.cleaner = cleaner
-
-    @classmethod
-    def fit(cls, run: Run, rows: Dataset) -> Self:
-        from foldwise.cleaning.cleaner import Cleaner
-        from foldwise.data.cleaning_maps import read_maps
-
-        texts = pd.concat([text.drop_duplicates().astype(str) for text in rows.texts])
-        return cls(Cleaner.fit(texts, run.clean, rows.task.english, read_maps()))
-
-    def apply(self, rows: Dataset) -> Dataset:
-        texts = {column: self.cleaner.apply(rows.frame[column]) for column in rows.text_columns}
-        return replace(rows, frame=rows.frame.assign(**texts))
-
-    def save(self, folder: Path) -> None:
-        self.cleaner.save(folder)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        from foldwise.cleaning.cleaner import Cleaner
-
-        return cls(Cleaner.load(folder))
+    cleaner = Cleaner.load(folder)
+    texts = {column: cleaner.apply(rows.frame[column]) for column in rows.text_columns}
+    return replace(rows, frame=rows.frame.assign(**texts))

@@ -135,11 +135,20 @@ def _coverage(
     found = {}
     if test:
         seen = {word.lower() for word in train}
-        found["test"] = vectors.coverage(test, [word for word in test if word.lower() in seen])
+        found["test"] = _fractions(test, [word for word in test if word.lower() in seen])
     if vocabulary:
         known = [word for word in train if not vocabulary.isdisjoint(vectors.cases(word))]
-        found["vectors"] = vectors.coverage(train, known)
+        found["vectors"] = _fractions(train, known)
     return found
+
+
+def _fractions(counts: Counter[str], known: list[str]) -> dict[str, float]:
+    """Spellings that differ only in case count as one word, or `lower` would seem to lose some."""
+    distinct = {word.lower() for word in counts}
+    return {
+        "words": len({word.lower() for word in known}) / max(len(distinct), 1),
+        "text": sum(counts[word] for word in known) / max(counts.total(), 1),
+    }
 
 
 def save(name: str, cleaners: Sequence[Fitted], summaries: list[dict[str, Any]]) -> None:
