@@ -132,7 +132,7 @@ def test_two_workspaces_keep_their_own_code(copy):
     for number, workspace in enumerate([copy, other], 1):
         (workspace / "pipeline/scoring/custom.py").write_text(
             "from foldwise.metrics import metric\n\n"
-            "@metric('own', tasks=['binary'], wants='label')\n"
+            "@metric(tasks=['binary'], wants='label', higher_is_better=True)\n"
             f"def own(truth, answers):\n    return {number} * float((truth == answers).mean())\n"
         )
         scores.append(foldwise.fit(QUESTIONS, workspace=workspace, **QUICK | {"metric": "own"}).cv)

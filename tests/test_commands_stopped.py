@@ -112,31 +112,27 @@ def test_lack_of_memory_gets_one_line(error, monkeypatch, capsys):
     assert line.startswith("foldwise: out of memory")
 
 
-def stand_in_for_the_pipeline(source):
-    Path("pipeline").mkdir()
-    for name, text in {
-        "params.yaml": "",
-        "pipeline/__init__.py": "",
-        "foldwise/cli/commands.py": source,
-    }.items():
-        Path(name).write_text(text)
+def with_commands(source):
+    """The words that start the `foldwise` process, with this source in place of its commands."""
+    Path("commands.py").write_text(source)
+    script = (  # a test run in the background inherits a shell's order to ignore the signal
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "import foldwise.cli.main; foldwise.cli.__path__.insert(0, '.');"
+        "sys.exit(foldwise.cli.main.main())"
+    )
+    return "python", "-P", "-c", script
 
 
 def test_cut_off_bytecode_is_made_again():
-    stand_in_for_the_pipeline("def main():\n    print('it ran')\n    return 0\n")
-    compiled = Path(py_compile.compile("foldwise/cli/commands.py"))
+    words = with_commands("def main():\n    print('it ran')\n    return 0\n")
+    compiled = Path(py_compile.compile("commands.py"))
     compiled.write_bytes(compiled.read_bytes()[:60])
-    assert shell(".", "foldwise", "gc") == "it ran\n"
+    assert shell(".", *words) == "it ran\n"
 
 
 def test_ctrl_c_gets_one_line_even_if_a_library_disguises_it():
-    stand_in_for_the_pipeline(
+    words = with_commands(
         "import signal\ntry:\n    signal.raise_signal(signal.SIGINT)\n"
         "except KeyboardInterrupt:\n    raise ImportError('initialisation failed') from None\n"
     )
-    script = (  # a test run in the background inherits a shell's order to ignore the signal
-        "import foldwise, signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "sys.exit(foldwise.main())"
-    )
-    log = shell(".", "python", "-P", "-c", script, fails=True)
-    assert log == "foldwise: interrupted; finished work is kept\n"
+    assert shell(".", *words, fails=True) == "foldwise: interrupted; finished work is kept\n"

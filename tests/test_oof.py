@@ -31,7 +31,9 @@ def train(metric, *flags):
     repro("c")
 
 
-@pytest.mark.parametrize(("metric", "flags"), [*((m, []) for m in TASKS), ("auc", ["--only-fold", 1])])
+@pytest.mark.parametrize(
+    ("metric", "flags"), [*((m, []) for m in TASKS), ("auc", ["--only-fold", 1])]
+)
 def test_a_run_comes_back_as_it_was(metric, flags):
     train(metric, *flags)
     foldwise("oof", "c", "linear", "--output", "oof.csv", "--test-output", "test.csv")

@@ -18,6 +18,7 @@ from foldwise.data.layouts import layout_of
 from foldwise.data.readers.dispatch import shards_of
 from foldwise.metrics.builtin import METRICS, metric_named
 from foldwise.params.editor import Editor
+from foldwise.tasks import task_named
 
 Keys = dict[str, Any]
 
@@ -86,8 +87,8 @@ def understand(
         return _checked(name, {**entry, "source": str(folder)})
 
     first = competition()
-    if first.data.task not in metric_named(found.metric).tasks:
-        suited = ", ".join(n for n, known in METRICS.items() if first.data.task in known.tasks)
+    if not metric_named(found.metric).suits(task := task_named(first.data.task)):
+        suited = ", ".join(n for n, known in METRICS.items() if known.suits(task))
         raise FoldwiseError(
             f"{folder / first.data.train} is a {first.data.task} task, which {found.metric} "
             f"cannot score: pass --task, or --metric with one of {suited}"

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from foldwise.config.competition import Competition
 from foldwise.core.dataset import Dataset
 from foldwise.data.folds import Split
-from foldwise.data.layouts.table import TableLayout
+from foldwise.data.layouts import layout_of
 from foldwise.data.readers.table import shown
 
 GROUPS = {"fnc-1": "stories", "propaganda": "articles"}
@@ -19,13 +17,12 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _labels(rows: Dataset) -> str:
-    if rows.task.kind == "regression" or rows.task.per_character:
+    task = rows.task
+    if not task.is_classification:
         return ""
-    counts = np.count_nonzero(rows.hard_targets, axis=0).tolist()
-    if rows.task.kind == "binary":
-        counts.insert(0, len(rows) - counts[0])
-    listed = _listed(f"{label} ({n:,})" for label, n in zip(rows.task.labels, counts, strict=True))
-    return listed + ("; the last is positive" if rows.task.kind == "binary" else "")
+    counts = zip(task.labels, task.label_counts(rows), strict=True)
+    listed = _listed(f"{label} ({count:,})" for label, count in counts)
+    return listed + ("; the last is positive" if task.width < len(task.labels) else "")
 
 
 def _folds(competition: Competition, split: Split) -> str:
@@ -49,11 +46,7 @@ def summary(
     notes: Sequence[str],
 ) -> str:
     data, group, frame = competition.data, competition.validation.group, split.rows.frame
-    answers = data.offsets and f"offsets as {data.offsets}"
-    if data.layout == "table" and data.task in ("binary", "multiclass", "multilabel"):
-        answers = TableLayout(competition).answers.submit
-        if data.label_list and answers == "label" and len(data.answers) < 2:
-            answers = f"labels listed like {data.label_list}"
+    answers = layout_of(competition).description
     rows = (f"{len(rows):,} {part} ({getattr(data, part)})" for part, rows in parts.items())
     copies = "copies and near copies" if competition.validation.near_copies else "duplicate texts"
     grouping = _listed([group or GROUPS.get(data.layout, copies)])
