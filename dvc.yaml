@@ -1,8 +1,10 @@
-# Dependencies here are coarse. A job's hash (foldwise/jobs/plan.py) decides what is trained again.
-# Outputs persist, and each stage replaces its own whole, so a failure loses no earlier result.
+# Each stage runs its script in pipeline/. A stage may run and find its work done: a job's hash, not
+# this file, decides what is trained again. Outputs persist, and each stage replaces its own whole,
+# so a failure loses no earlier result.
 stages:
-  # Digests of the modules that each stage imports, your helpers among them, and of the files that
-  # runs name. `dvc status` always lists this stage; the others run only when a digest changes.
+  # DVC cannot list the installed library, the helpers that your code imports, the files that runs
+  # name, or the runs that a run feeds on. This stage writes their digests, one file for each other
+  # stage. `dvc status` always lists it; the others run only when their file changes.
   watch:
     cmd: foldwise stage watch
     always_changed: true
@@ -14,6 +16,7 @@ stages:
     do:
       cmd: foldwise stage prepare ${key}
       deps:
+        - pipeline/prepare.py
         - work/.watched/prepare@${key}.json
         - ${item.source}
       params:
@@ -23,14 +26,28 @@ stages:
       outs:
         - work/${key}/prepared: {persist: true}
 
+  preprocess:
+    foreach: ${competitions}
+    do:
+      cmd: foldwise stage preprocess ${key}
+      deps:
+        - pipeline/preprocess.py
+        - features/contractions.csv
+        - features/misspellings.csv
+        - work/.watched/preprocess@${key}.json
+        - work/${key}/prepared
+      outs:
+        - work/${key}/preprocessed: {persist: true}
+
   features:
     foreach: ${competitions}
     do:
       cmd: foldwise stage features ${key}
       deps:
+        - pipeline/features.py
+        - features/custom.py
         - work/.watched/features@${key}.json
         - work/${key}/prepared
-        - features
       outs:
         - work/${key}/features: {persist: true}
 
@@ -39,14 +56,13 @@ stages:
     do:
       cmd: foldwise stage train ${key}
       deps:
+        - pipeline/train.py
         - work/.watched/train@${key}.json
         - work/${item.competition}/prepared
+        - work/${item.competition}/preprocessed
         - work/${item.competition}/features
-        - features
-        - notebooks
-        - pipeline/scoring/custom.py # a run may choose its epoch by the metric
       params:
-        - runs
+        - runs.${key}
       outs:
         - work/${item.competition}/runs/${key}: {persist: true}
 
@@ -55,12 +71,11 @@ stages:
     do:
       cmd: foldwise stage blend ${key}
       deps:
+        - pipeline/blend.py
         - work/.watched/blend@${key}.json
         - work/${key}/prepared
         - work/${key}/runs
-        - pipeline/scoring
       params:
-        - runs
         - competitions.${key}.metric
         - competitions.${key}.blend
         - competitions.${key}.data
@@ -72,6 +87,7 @@ stages:
     do:
       cmd: foldwise stage submit ${key}
       deps:
+        - pipeline/submit.py
         - work/.watched/submit@${key}.json
         - ${item.source}
         - work/${key}/prepared
@@ -87,14 +103,15 @@ stages:
     do:
       cmd: foldwise stage report ${key}
       deps:
+        - pipeline/report.py
         - work/.watched/report@${key}.json
         - ${item.submission}
         - work/${key}/prepared
+        - work/${key}/preprocessed
+        - work/${key}/features
         - work/${key}/runs
         - work/${key}/blend
-        - pipeline/scoring
       params:
-        - runs
         - competitions.${key}
       outs:
         - reports/${key}/index.html: {persist: true}

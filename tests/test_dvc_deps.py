@@ -20,16 +20,15 @@ FILES = {
     ),
     "cue.txt": "why",
     "pipeline/scoring/custom.py": (
-        "from hits import hits\nfrom foldwise.metrics.definition import metric\n\n"
+        "from hits import hits\nfrom foldwise.metrics import metric\n\n"
         "@metric(tasks=['binary'], wants='label')\n"
         "def own(truth, answers):\n    return hits(truth, answers)\n"
     ),
     "hits.py": "def hits(truth, answers):\n    return (truth == answers).mean()\n",
     "../vectors.txt": "why 1 0\nhow 1 0.1\nwhat 0 1\n",
 }
-# Params are declared key by key. Loading them checks every model's keys, and the command line
-# only chooses the stage: neither can change a result.
-EXEMPT = ("params.yaml", "pipeline/settings/", "foldwise/cli/commands.py", "pipeline/commands/")
+# Params are declared key by key, and the record of the release changes no result.
+EXEMPT = ("params.yaml", ".foldwise/")
 
 
 def make_workspace(top, runs):
@@ -56,8 +55,9 @@ def test_every_file_that_a_stage_reads_is_a_dependency(tmp_path):
     pd.read_csv(folder / "data/q/train.csv")[:5].to_csv(tmp_path / "more.csv", index=False)
     with editing_params(folder) as document:
         document["competitions"]["q"]["data"]["extra"] = ["../../../more.csv"]
-    trained = [f"train@{run}" for run in params.load(folder / "params.yaml").runs_of("q")]
-    order = ["prepare@q", "features@q", *trained, "blend@q", "submit@q", "report@q"]
+    settings = params.load(folder / "params.yaml")
+    parents = {f"train@{run}": settings.ancestors(run) for run in settings.runs_of("q")}
+    order = ["prepare@q", "preprocess@q", "features@q", *parents, "blend@q", "submit@q", "report@q"]
     log = shell(folder, "python", ROOT / "tests/audit.py", "watch", *order)
     reads = json.loads(log.splitlines()[-1])
     assert {"helpers/words.py", "cue.txt"} < set(reads["features@q"])
@@ -74,6 +74,8 @@ def test_every_file_that_a_stage_reads_is_a_dependency(tmp_path):
         declared.append(folder / "work/q/jobs")  # a job's hash covers what it was made from
         if folder / "work/q/prepared" in declared:  # which holds a digest of the whole source
             declared.append(folder / "data/q")
+        # The params and code of the runs that a run feeds on are watched.
+        declared += [folder / "work/q/runs" / run for run in parents.get(name, [])]
         files = [(folder / file).resolve() for file in reads[name] if not file.startswith(EXEMPT)]
         unseen = [file for file in files if not any(map(file.is_relative_to, declared))]
         assert not unseen, name

@@ -1,56 +1,93 @@
 """`watch`: digests of what the other stages read and `dvc.yaml` cannot list.
 
-These are the modules that a stage imports, the user's helpers among them, and the files that params
-name outside the source. DVC runs this stage every time. Each other stage depends on its own file
-of digests, so it runs only when one of those has changed.
+These are the installed library, the workspace's code with the helpers that it imports, the files
+that params name outside the source, and the params of the runs that a stage builds on. DVC runs
+this stage every time. Each other stage depends on its own file of digests, so it runs only when
+one of those has changed.
 """
 
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
+import foldwise
 from foldwise.config.files import data_files, named_files
+from foldwise.config.run import Run
 from foldwise.core import imports
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, digest_file, read_json, replacing_folder, write_json
-from foldwise.core.paths import CUSTOM_FEATURES, CUSTOM_METRICS, ROOT, WATCHED, WORK
-from foldwise.jobs.code import entry_modules
-from foldwise.models import model_named
+from foldwise.core.paths import CUSTOM_FEATURES, CUSTOM_METRICS, WATCHED, WORK
+from foldwise.core.template import PACKAGE
+from foldwise.data import formats
+from foldwise.jobs.code import user_sources
 from foldwise.params import Params, is_stacked
+from foldwise.stages import script_of
 
 KNOWN = WORK / ".digests.json"  # DVC does not track it
 
 
 def run(params: Params) -> None:
+    """Only DVC calls this, so the working directory is the workspace."""
     _distrust_altered_results()
     digests = _Digests()
-    code = {
-        stage: _code([f"foldwise.stages.{stage}"])
-        for stage in ("prepare", "features", "blend", "submit", "report")
-    }
+    modules = sorted(PACKAGE.rglob("*.py"))
+    pages = sorted((PACKAGE / "report" / "templates").iterdir())
+    # Two installs from git may share a version, so the library's source counts as well.
+    library = [foldwise.__version__, digest([digests.of_one(file) for file in modules + pages])]
     with replacing_folder(WATCHED) as folder:
-        for name, competition in params.competitions.items():
-            _require_inside(name, competition.submission)
-            source = Path(competition.source).resolve()
-            outside = [f for f in data_files(competition) if not f.resolve().is_relative_to(source)]
-            for stage, files in code.items():
-                read = files + outside * (stage != "features")
-                if stage == "report" and competition.validation.leave_out:  # it fits models again
-                    read += _code(
-                        [model_named(r.model).__module__ for r in params.runs_of(name).values()]
-                    )
-                write_json(folder / f"{stage}@{name}.json", {"files": digests.of(read)})
-        for name, entry in params.runs.items():
-            modules = ["foldwise.stages.train", f"foldwise.runners.{entry.runner}"]
-            modules += [type(entry.settings).__module__, *entry_modules(entry)]
-            read = _code(modules) + [path for path, _ in named_files(entry)]
-            content = {"files": digests.of(read), "stacked": is_stacked(params.runs, name)}
-            write_json(folder / f"train@{name}.json", content)
+        for stage, name, files, settings in _inputs(params):
+            files = digests.of(_with_helpers(script_of(stage)) + files)
+            content = {"library": library, "files": files, "params": digest(settings)}
+            write_json(folder / f"{stage}@{name}.json", content)
     digests.save()
-    _load_bytecode(Path(name) for name in digests.used if name.endswith(".py"))
+    _load_bytecode(modules)
+
+
+def _inputs(params: Params) -> Iterator[tuple[str, str, list[Path], object]]:
+    """For each stage and name, the files and the params that DVC does not know it to read."""
+    features, metrics = _with_helpers(CUSTOM_FEATURES), _with_helpers(CUSTOM_METRICS)
+    for name, competition in params.competitions.items():
+        _require_inside(name, competition.submission)
+        source, runs = Path(competition.source).resolve(), params.runs_of(name)
+        outside = [f for f in data_files(competition) if not f.resolve().is_relative_to(source)]
+        answers = outside + metrics + _with_helpers(formats.user_file(competition.data))
+        cleaned = {key: run for key, run in runs.items() if run.clean}
+        # The report fits models again for each value that it leaves out.
+        refitted = _read_by(runs) if competition.validation.leave_out else []
+        yield "prepare", name, answers, None
+        yield "preprocess", name, _named_by(cleaned), _values(cleaned)
+        yield "features", name, features, None
+        yield "blend", name, answers, _values(runs)
+        yield "submit", name, answers, None
+        yield "report", name, answers + refitted, _values(runs)
+        for key in runs:
+            # A run's stage also brings up the runs that it feeds on.
+            needed = {other: runs[other] for other in [*params.ancestors(key), key]}
+            stacked = [is_stacked(params.runs, other) for other in needed]
+            yield "train", key, _read_by(needed), [_values(needed), stacked]
+
+
+def _with_helpers(file: str | Path | None) -> list[Path]:
+    """A module of the workspace with its packages, and all that they import and read."""
+    names = [imports.module_name(Path(file), Path())] if file else []
+    modules = imports.module_files(names, Path())
+    return [source for module in modules for source in imports.sources(module, Path())]
+
+
+def _named_by(runs: dict[str, Run]) -> list[Path]:
+    return [path for run in runs.values() for path, _ in named_files(run)]
+
+
+def _read_by(runs: dict[str, Run]) -> list[Path]:
+    return _named_by(runs) + [file for run in runs.values() for file in user_sources(run)]
+
+
+def _values(runs: dict[str, Run]) -> dict[str, object]:
+    return {name: asdict(run) for name, run in runs.items()}
 
 
 def _require_inside(name: str, submission: str) -> None:
@@ -60,12 +97,6 @@ def _require_inside(name: str, submission: str) -> None:
             f"params.yaml, competitions.{name}.submission: DVC cannot keep {submission}, which "
             f"is outside the workspace; write submissions/{Path(submission).name}"
         )
-
-
-def _code(modules: list[str]) -> list[Path]:
-    files = imports.reachable(imports.module_files(modules, ROOT), ROOT)
-    own = (ROOT / file for file in (CUSTOM_FEATURES, CUSTOM_METRICS) if ROOT / file in files)
-    return files + [source for file in own for source in imports.sources(file, ROOT)]
 
 
 class _Digests:
@@ -78,12 +109,12 @@ class _Digests:
             self.known = read_json(KNOWN)["files"]
 
     def of(self, paths: Iterable[Path]) -> dict[str, str]:
-        found = {_short(path): self._digest(path) for path in paths}
+        found = {_stored_name(path): self.of_one(path) for path in paths}
         return dict(sorted(found.items()))
 
-    def _digest(self, path: Path) -> str:
+    def of_one(self, path: Path) -> str:
         if path.is_dir():
-            return digest([(child.name, self._digest(child)) for child in sorted(path.iterdir())])
+            return digest([(child.name, self.of_one(child)) for child in sorted(path.iterdir())])
         if not path.is_file():  # a download by name, or a file that its stage will report missing
             return ""
         facts, name = path.stat(), str(path)
@@ -97,8 +128,8 @@ class _Digests:
         write_json(KNOWN, {"files": self.used})
 
 
-def _short(path: Path) -> str:
-    return (path.relative_to(ROOT) if path.is_relative_to(ROOT) else path).as_posix()
+def _stored_name(path: Path) -> str:
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def _load_bytecode(files: Iterable[Path]) -> None:
