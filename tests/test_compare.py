@@ -1,13 +1,14 @@
 """`foldwise compare` with the results of a git revision."""
 
 import shutil
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 from dvc.repo import Repo
 
 from foldwise.cli import commands as cli
-from foldwise.cli.compare import members
+from foldwise.cli import compare
 from foldwise.core.workspace import opened
 from tests.tiny import SAMPLES
 from tests.workspaces import add, editing_params, foldwise, repro, shell
@@ -66,8 +67,8 @@ def refusal(capsys, *words):
 
 
 def test_a_revision_holds_for_the_runs_after_it():
-    assert members("a+HEAD~1:b+c") == [("a", ""), ("b", "HEAD~1"), ("c", "HEAD~1")]
-    assert members("v1+noise:a+b") == [("a", "v1+noise"), ("b", "v1+noise")]
+    assert compare.members("a+HEAD~1:b+c") == [("a", ""), ("b", "HEAD~1"), ("c", "HEAD~1")]
+    assert compare.members("v1+noise:a+b") == [("a", "v1+noise"), ("b", "v1+noise")]
 
 
 def test_a_features_before_and_after_are_paired(capsys, monkeypatch):
@@ -79,7 +80,9 @@ def test_a_features_before_and_after_are_paired(capsys, monkeypatch):
     folder = Path.cwd()
     monkeypatch.chdir(folder.parent)
     with opened(folder):
-        old, blend, new = compared(capsys, "HEAD:gbm", "v1+noise:linear+gbm", "gbm")
+        capsys.readouterr()
+        compare.run(Namespace(name="q", first="HEAD:gbm", others=["v1+noise:linear+gbm", "gbm"]))
+    old, blend, new = capsys.readouterr().out.splitlines()
     assert [line.split()[1:] for line in (old, blend)] == [line.split()[1:] for line in before]
     assert "f1 1.0000" in new and new.endswith("better")
 

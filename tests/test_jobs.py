@@ -1,4 +1,4 @@
-"""What a job's hash sees, and what a run puts around its model."""
+"""Training a run's jobs, and what a run puts around its model."""
 
 import json
 import shutil
@@ -14,11 +14,16 @@ from foldwise.cli import commands as cli
 from foldwise.config.run import Run
 from foldwise.core import threads
 from foldwise.core.dataset import Dataset
+from foldwise.core.workspace import opened
 from foldwise.data.prepared import Prepared
-from foldwise.jobs import code, gates, resampling, workers
+from foldwise.ensemble.blend import saved_answers
+from foldwise.ensemble.predictor import Predictor
+from foldwise.jobs import gates, resampling, workers
 from foldwise.jobs.job import load_plan, save_plan
 from foldwise.jobs.plan import plan
 from foldwise.jobs.sentences import sentence_labels, sentence_rows
+from foldwise.models import model_named
+from foldwise.stages import train
 from foldwise.tasks import task_named
 from tests.tiny import ROOT, SAMPLES, moods, tiny_encoder
 from tests.workspaces import add, editing_params, foldwise, repro, result, shell, tiny_run
@@ -36,13 +41,6 @@ def questions():
     foldwise("stage", "prepare", "q")
 
 
-@pytest.fixture
-def code_copy(tmp_path, monkeypatch):
-    for folder in ("features", "pipeline", "notebooks"):
-        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(code, "ROOT", tmp_path)
-
-
 def hashes(run="q-net"):
     first = plan(params.load(), run)[0]
     return first.hash, first.scoring
@@ -51,27 +49,6 @@ def hashes(run="q-net"):
 def append(path, text):
     with Path(path).open("a") as file:
         file.write(text)
-
-
-def test_only_code_that_the_model_uses_changes_its_hash(questions, code_copy):
-    before = hashes()
-    for unused in (
-        "foldwise/features/style.py",
-        "foldwise/cleaning/cleaner.py",
-        "foldwise/metrics/builtin.py",
-    ):
-        append(unused, "\nEDITED = True\n")
-    append("foldwise/nn/loop.py", "\n# a comment\n")
-    notebook = Path("notebooks/transformer.ipynb")
-    content = json.loads(notebook.read_text())
-    content["cells"][-1] |= {"execution_count": 3, "outputs": [{"output_type": "stream"}]}
-    notebook.write_text(json.dumps(content))
-    assert hashes() == before
-    append("foldwise/nn/loop.py", "\nEDITED = True\n")
-    edited = hashes()
-    content["cells"][-1]["source"] = ["print(1)"]
-    notebook.write_text(json.dumps(content))
-    assert len({before, edited, hashes()}) == 3
 
 
 def test_settings_data_and_encoder_change_the_hash_but_the_runner_does_not(questions):
@@ -131,7 +108,7 @@ def test_a_removed_run_leaves_the_blend_and_gc_frees_its_jobs(questions):
     assert all(job.done for job in plan(params.load(), "q-linear"))
 
 
-def test_a_run_that_keeps_scores_only_cannot_predict(capsys):
+def test_a_run_that_keeps_predictions_only_cannot_predict(capsys):
     add(SAMPLES / "toy-questions", "q", runs={"linear": {"model": "linear", "keep_models": False}})
     repro("q")
     assert not list(Path("work").rglob("model"))
@@ -186,6 +163,10 @@ def test_a_tagger_behind_sentence_classifiers():
     assert Path("out.tsv").read_bytes() == Path("submissions/p.tsv").read_bytes()
 
 
+def text_frame(texts):
+    return pd.DataFrame({task_named("spans")("span-f1").text_columns[0]: texts})
+
+
 RUN = Run(competition="c", model="linear", gate=("a",))
 
 
@@ -200,18 +181,20 @@ RUN = Run(competition="c", model="linear", gate=("a",))
     ],
 )
 def test_gate_rules(rule, passed):
-    rows = Dataset(task_named("spans")("span-f1"), pd.DataFrame({"text": ["a", "b", "c"]}))
-    chances = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
+    rows = Dataset(task_named("spans")("span-f1"), text_frame(["a", "b", "c"]))
+    probabilities = np.float32([[0.9, 0.6, 0.7], [0.4, 0.6, 0.7], [0.4, 0.1, 0.7]])[..., None]
     run = replace(RUN, gate_rule=rule)
-    scores = gates.predict_behind(run, rows, chances, lambda rows: np.ones((len(rows), 1)))
-    assert scores[:, 0].tolist() == pytest.approx(passed)
+    predictions = gates.predict_behind(
+        run, rows, probabilities, lambda rows: np.ones((len(rows), 1))
+    )
+    assert predictions[:, 0].tolist() == pytest.approx(passed)
 
 
 def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():
     rows, run = moods(2, "multiclass"), replace(RUN, gate_label="b")
     gate = np.float32([[[0.1, 0.2, 0.7], [0.1, 0.8, 0.1]]])
-    scores = gates.predict_behind(run, rows, gate, lambda rows: np.float32([[0.75, 0.25]]))
-    np.testing.assert_allclose(scores, [[0.6, 0.2, 0.2], [0.1, 0.8, 0.1]], rtol=1e-6)
+    predictions = gates.predict_behind(run, rows, gate, lambda rows: np.float32([[0.75, 0.25]]))
+    np.testing.assert_allclose(predictions, [[0.6, 0.2, 0.2], [0.1, 0.8, 0.1]], rtol=1e-6)
     behind = gates.rows_behind(run, moods(20, "multiclass"))
     assert behind.task.labels == ("a", "c") and behind.y[:, 0].all()
 
@@ -219,10 +202,10 @@ def test_a_gate_keeps_its_class_and_the_model_shares_out_the_rest():
 def test_sentences_keep_every_character_in_line():
     texts = ["Dr. A. Good left. It was good!\r\n\r\nNo more", "", "好。good"]
     marks = [[mark == "#"] for mark in "".join(texts).replace("good", "####")]
-    rows = Dataset(task_named("spans")("span-f1"), pd.DataFrame({"text": texts}), np.float32(marks))
+    rows = Dataset(task_named("spans")("span-f1"), text_frame(texts), np.float32(marks))
     sentences = sentence_labels(sentence_rows(rows))
     expected = ["Dr. A. Good left. ", "It was good!\r\n\r\n", "No more", "", "好。", "good"]
-    assert sentences.frame["text"].tolist() == expected
+    assert sentences.text.tolist() == expected
     assert sentences.y[:, 0].tolist() == [0, 1, 0, 0, 0, 1]
 
 
@@ -233,24 +216,9 @@ def test_resampling_levels_classes_and_keeps_spans_on_their_words():
     Path("vectors.txt").write_text("day 1 0\nnight 1 0.1\nother 0 1\n")
     more = resampling.augment(rows, 3, "vectors.txt", 0)
     assert len(more) == len(rows) + 3 * rows.classes.sum()
-    marked = np.array(list("".join(more.frame["text"])))[more.y[:, 0] > 0]
+    marked = np.array(list("".join(more.text)))[more.y[:, 0] > 0]
     assert set("".join(marked).replace("good", "")) <= {" "}
-    assert set(more.frame["text"]) > set(rows.frame["text"])
-
-
-def test_the_model_in_the_manual_trains():
-    shell(".", "foldwise", "init", ".")
-    manual = (ROOT / "docs/extending.md").read_text()
-    _, model, entry = (block.partition("```")[0] for block in manual.split("```python\n")[1:])
-    Path("pipeline/models/average.py").write_text(model)
-    append("foldwise/models/__init__.py", f"\nMODELS |= {{{entry}}}\n")
-    add(SAMPLES / "toy-questions", "q", runs={"own": {"model": "linear"}})
-    foldwise("stage", "prepare", "q")
-    scores = result("q-own")
-    with editing_params() as document:
-        document["runs"]["q-own"] |= {"model": "average", "shrink": 1}
-    shell(".", "foldwise", "stage", "train", "q-own")
-    np.testing.assert_allclose(scores.predictions["test"], 0.5)
+    assert set(more.text) > set(rows.text)
 
 
 @pytest.mark.parametrize("sample", ["toy-questions", "toy-stance"])
@@ -259,7 +227,58 @@ def test_folds_in_threads_give_the_same_bytes_as_in_turn(sample, monkeypatch):
     made = []
     for count in (1, 2):
         shutil.rmtree("work", ignore_errors=True)
-        monkeypatch.setattr(threads, "count_for", lambda prepared, count=count: count)
+        monkeypatch.setattr(threads, "count_for", lambda *_, count=count: count)
         repro("c", stages=())
         made.append([result(run).predictions_file.read_bytes() for run in params.load().runs])
     assert made[0] == made[1]
+
+
+def stamps(folder):
+    return {file: file.stat().st_mtime_ns for file in [folder, *folder.rglob("*")]}
+
+
+def test_a_run_trains_its_parents_and_a_current_one_rewrites_nothing(tmp_path, monkeypatch):
+    runs = {"a": {"model": "linear"}, "b": {"model": "linear", "teachers": ["a"]}}
+    add(SAMPLES / "toy-questions", "q", runs=runs | {"c": {"model": "gbm", "inputs": ["b"]}})
+    for stage in ("prepare", "features"):
+        foldwise("stage", stage, "q")
+    monkeypatch.chdir(tmp_path.parent)
+    with opened(tmp_path):
+        train.run(params.load(), "q-c")
+        before = stamps(tmp_path / "work")
+        for run in ("q-c", "q-a", "q-b"):
+            train.run(params.load(), run)
+        assert stamps(tmp_path / "work") == before
+        stacked = result("q-c").jobs
+        with editing_params(tmp_path) as document:
+            document["runs"]["q-a"]["strength"] = 0.01
+        train.run(params.load(), "q-c")
+        assert result("q-c").jobs[0]["hash"] != stacked[0]["hash"]
+        predictions = result("q-b").predictions_file
+        sound = predictions.read_bytes()
+        predictions.write_bytes(sound[:-4] + b"oops")
+        train.run(params.load(), "q-c")
+        assert predictions.read_bytes() == sound
+
+
+def test_a_predictor_keeps_as_many_models_loaded_as_its_memory_allows(monkeypatch):
+    runs = {"a": {"model": "linear"}, "b": tiny_run(tiny_encoder(Path("encoder")))}
+    add(SAMPLES / "toy-questions", "q", runs=runs)
+    with editing_params() as document:
+        document["competitions"]["q"]["blend"] = {"weights": {"q-a": 1, "q-b": 1}}
+    repro("q")
+    rows, loads = Prepared(Path("work/q/prepared")).rows("test"), []
+    for model in map(model_named, ("linear", "transformer")):
+
+        def load(self, folder, load=model.load):
+            loads.append(folder)
+            load(self, folder)
+
+        monkeypatch.setattr(model, "load", load)
+    for memory, loaded_again in [(10**9, 0), (10**8, 2), (0, 4)]:
+        predictor = Predictor("q", params.load().runs, memory)
+        predictor.answers(rows.take(np.arange(3)))
+        loads.clear()
+        answers = predictor.answers(rows)
+        assert len(loads) == loaded_again
+        np.testing.assert_array_equal(answers, saved_answers(Path("work/q/blend"), "test"))

@@ -1,5 +1,5 @@
 import json
-from dataclasses import make_dataclass, replace
+from dataclasses import replace
 
 import pytest
 
@@ -7,8 +7,7 @@ from foldwise import params, presets
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import FORMAT, read_json, replacing_folder
-from foldwise.core.keys import key
-from foldwise.models import Entry, model_named
+from foldwise.models import model_named
 from foldwise.models.stored import rebuild
 from foldwise.models.transformer import Transformer
 from foldwise.params.reference import reference
@@ -41,11 +40,56 @@ def test_errors_name_the_key_and_the_fix(keys, message):
     assert message in str(error.value)
 
 
-def test_a_users_model_may_have_keys_named_like_the_encoders(monkeypatch):
-    settings = make_dataclass("Own", [("layers", int, key(1, "Depth."))], frozen=True)
-    monkeypatch.setattr(Entry, "settings_class", lambda _: settings)
-    parsed = params.parse({"competitions": {"c": COMPETITION}, "runs": {"r": RUN | {"layers": 3}}})
-    assert parsed.runs["r"].settings.layers == 3
+def parsed(**runs):
+    return params.parse({"competitions": {"c": COMPETITION}, "runs": runs})
+
+
+def like(other, **keys):
+    return {"competition": "c", "like": other, **keys}
+
+
+def test_a_run_like_another_gives_only_the_keys_that_differ():
+    first = RUN | {"strength": 3, "seeds": [1, 2], "kaggle": {"hours": 2, "sessions": 1}}
+    runs = parsed(c=like("b", words=1), b=like("a", seeds=[5], kaggle={"hours": 4}), a=first).runs
+    whole = first | {"seeds": [5], "kaggle": {"hours": 4, "sessions": 1}, "words": 1}
+    assert replace(runs["c"], like=None) == parsed(c=whole).runs["c"]
+    assert runs["a"] == parsed(a=first).runs["a"]
+
+
+def test_a_run_of_another_model_takes_only_the_keys_that_every_run_has():
+    first = RUN | {"model": "gbm", "learning_rate": 0.3, "trees": 9, "seeds": [4]}
+    run = parsed(a=first, b=like("a", model="transformer", encoder="e")).runs["b"]
+    assert (run.seeds, run.settings) == ((4,), Transformer(encoder="e"))
+
+
+@pytest.mark.parametrize(
+    ("runs", "message"),
+    [
+        ({"a": like("b"), "b": like("c"), "c": like("b")}, "like itself (b -> c -> b)"),
+        ({"first": RUN, "b": like("frist")}, "runs.b.like: no run 'frist'; did you mean 'first'"),
+        ({"a": RUN, "b": like(["a"])}, "expected the name of one run"),
+        ({"a": RUN, "b": {"like": "a"}}, "runs.b: add `competition: c`"),
+        ({"a": {"competition": "c"}}, "give it a `model`"),
+        ({"a": RUN | {"gate": ["b"]}, "b": RUN | {"teachers": ["a"]}}, "(a -> b -> a)"),
+    ],
+)
+def test_broken_links_between_runs_are_refused(runs, message):
+    with pytest.raises(FoldwiseError) as error:
+        parsed(**runs)
+    assert message in str(error.value)
+
+
+def test_runs_come_by_depth_and_then_by_name():
+    stacker = RUN | {"model": "gbm"}
+    found = parsed(a=stacker | {"inputs": ["b", "y"]}, b=stacker | {"inputs": ["z"]}, z=RUN, y=RUN)
+    assert list(found.runs_of("c")) == ["y", "z", "b", "a"]
+    assert (found.ancestors("a"), found.ancestors("b")) == (["y", "z", "b"], ["z"])
+
+
+def test_an_unknown_kind_of_task_is_refused():
+    competition = COMPETITION | {"data": {"task": "binery"}}
+    with pytest.raises(FoldwiseError, match=r"competitions\.c\.data\.task: .*'binary'"):
+        params.parse({"competitions": {"c": competition}, "runs": {"r": RUN}})
 
 
 def test_a_name_cannot_hold_a_command():

@@ -36,8 +36,9 @@ with leaving_cause(Path(sys.argv[1])):
 # Libraries look at the platform as they load, so only Foldwise is told that this is a Mac.
 ON_MACOS = """
 import sys, types
-from pipeline import cli, isolation, params
-from foldwise.jobs import plan, workers
+from foldwise import params
+from foldwise.cli import commands as cli
+from foldwise.jobs import isolation, plan, workers
 
 isolation.sys = types.SimpleNamespace(platform="darwin", modules=sys.modules)
 {}

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from features import custom
 from foldwise import params
 from foldwise.cli import commands as cli
 from foldwise.core import imports
@@ -16,7 +15,8 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, read_json, write_json
 from foldwise.ensemble import freshness
 from foldwise.features import featurizer
-from foldwise.jobs import provenance, workers
+from foldwise.jobs import workers
+from foldwise.jobs.damage import discard_damaged
 from foldwise.jobs.plan import plan
 from foldwise.models.linear import LinearModel
 from foldwise.stages import train
@@ -26,14 +26,9 @@ RUNS = {"linear": {"model": "linear"}, "gbm": {"model": "gbm", "inputs": ["linea
 MARKS = "def marks(rows):\n    return rows['text'].str.count('!')\n"
 
 
-def write_feature(patch, source):
-    """As if the user had saved this as `features/custom.py`."""
+def write_feature(source):
     Path("features").mkdir(exist_ok=True)
     Path("features/custom.py").write_text(source)
-    patch.setattr(provenance, "ROOT", Path.cwd())
-    exec(source, defined := {"__name__": custom.__name__})
-    for name in (name for name in defined if not name.startswith("_")):
-        patch.setattr(custom, name, defined[name], raising=False)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +48,7 @@ def trained(tmp_path_factory):
     (top / "workspace").mkdir()
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(top / "workspace")
-        write_feature(patch, MARKS)
+        write_feature(MARKS)
         add(top / "source", "c", "--metric", "auc", runs=RUNS)
         with editing_params() as document:
             document["competitions"]["c"]["blend"] = {"weights": {"c-gbm": 1}}
@@ -64,7 +59,6 @@ def trained(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def workspace(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(trained, tmp_path / "copy"))
-    write_feature(monkeypatch, MARKS)
 
 
 def predicts_the_submission():
@@ -82,16 +76,16 @@ def refusal(capsys, output="out.csv"):
 
 @pytest.mark.parametrize("edit", ["-rows['text'].str.count('!')", "rows['text'].str.count('[!?]')"])
 @pytest.mark.parametrize("features_made_again", [False, True])
-def test_an_edited_feature_is_refused(edit, features_made_again, monkeypatch, capsys):
-    write_feature(monkeypatch, f"def marks(rows):\n    return {edit}\n")
+def test_an_edited_feature_is_refused(edit, features_made_again, capsys):
+    write_feature(f"def marks(rows):\n    return {edit}\n")
     if features_made_again:
         foldwise("stage", "features", "c")
     assert "other values now than the models were trained on (custom:marks)" in refusal(capsys)
 
 
-def test_a_new_feature_and_an_edit_that_changes_no_value_keep_the_models(monkeypatch):
+def test_a_new_feature_and_an_edit_that_changes_no_value_keep_the_models():
     source = "def marks(rows):\n    return [text.count('!') for text in rows['text']]\n"
-    write_feature(monkeypatch, source + "def size(rows):\n    return rows['text'].str.len()\n")
+    write_feature(source + "def size(rows):\n    return rows['text'].str.len()\n")
     assert predicts_the_submission()
     foldwise("stage", "features", "c")
     assert predicts_the_submission()
@@ -110,8 +104,8 @@ def test_changed_model_code_is_refused(test_rows, monkeypatch, capsys):
         pd.read_csv(name)[:test_rows].to_csv(name, index=False)
     repro("c")
     freshness.require_models(params.load(), "c")
-    score = LinearModel.score
-    monkeypatch.setattr(LinearModel, "score", lambda model, rows: score(model, rows) * 0.99)
+    predict = LinearModel.predict
+    monkeypatch.setattr(LinearModel, "predict", lambda model, rows: predict(model, rows) * 0.99)
     assert "c-linear's saved models no longer give their stored predictions" in refusal(capsys)
 
 
@@ -124,11 +118,11 @@ def as_the_first_release_left_it():
         write_json(file, {"sources": read_json(file)["sources"], "meaning": meaning})
 
 
-def test_models_without_checksums_predict_and_are_still_checked(monkeypatch, capsys):
+def test_models_without_checksums_predict_and_are_still_checked(capsys):
     as_the_first_release_left_it()
     assert predicts_the_submission()
     Path("out.csv").unlink()
-    write_feature(monkeypatch, MARKS.replace("'!'", "'[!?]'"))
+    write_feature(MARKS.replace("'!'", "'[!?]'"))
     assert "custom:marks" in refusal(capsys)
 
 
@@ -193,6 +187,7 @@ def test_damaged_predictions_are_made_again_by_the_saved_model():
         result("c-linear").predictions_file.read_bytes(),
     )
     cut_off(job.predictions_file)
+    cut_off(result("c-linear").job_predictions(vars(job)))
     foldwise("stage", "train", "c-linear")
     assert job.about_file.read_bytes() == fitted
     assert result("c-linear").predictions_file.read_bytes() == predictions
@@ -204,7 +199,7 @@ def test_a_damaged_checkpoint_is_dropped():
     for name in ("whole", "cut"):
         shutil.copyfile(job.predictions_file, job.scratch / f"{name}.safetensors")
     cut_off(job.scratch / "cut.safetensors")
-    train.discard_damaged(job)
+    discard_damaged(job)
     assert [file.stem for file in job.scratch.iterdir()] == ["whole"]
 
 

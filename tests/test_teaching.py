@@ -25,7 +25,7 @@ def in_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def lesson(run, fold=0):
+def student_rows(run, fold=0):
     job = plan(params.load(), run)[fold]
     prepared = Prepared(job.paths.prepared)
     rows = prepared.rows("train")
@@ -33,11 +33,11 @@ def lesson(run, fold=0):
     return own, add_pseudo_labels(job, own, prepared.rows("test"))
 
 
-def test_test_rows_get_the_scores_of_the_folds_own_teacher():
+def test_test_rows_get_the_predictions_of_the_folds_own_teacher():
     runs = {"a": {"model": "linear"}, "b": {"model": "linear", "teachers": ["a"]}}
     add(SAMPLES / "toy-questions", "q", runs=runs)
     repro("q")
-    own, rows = lesson("q-b", 1)
+    own, rows = student_rows("q-b", 1)
     np.testing.assert_array_equal(rows.y, np.vstack([own.y, result("q-a").seen_by(1, "test")]))
     assert not np.array_equal(rows.y[len(own) :], result("q-a").predictions["test"])
 
@@ -81,7 +81,7 @@ def test_one_student_of_a_blend_predicts_alone(sample):
     with editing_params() as document:
         document["competitions"]["c"]["blend"] = {"weights": {"c-s": 1}, "folds": 1}
     repro("c")
-    own, rows = lesson("c-s")
+    own, rows = student_rows("c-s")
     assert np.corrcoef(rows.y[: len(own.y)].ravel(), own.y.ravel())[0, 1] > 0.5
     assert 0 <= rows.y.min() < rows.y.max() <= 1 and len(np.unique(rows.y)) > 10
     models = Predictor("c", params.load().runs).folds
@@ -100,7 +100,7 @@ def test_one_student_of_a_blend_predicts_alone(sample):
         ({"model": "imported", "oof": "o.csv", "test": "t.csv"}, {}, "would leak"),
     ],
 )
-def test_a_lesson_that_cannot_be_given_is_refused(teacher, student, message):
+def test_teachers_that_cannot_teach_are_refused(teacher, student, message):
     runs = {"a": teacher, "b": {"model": "linear", "teachers": ["a"], **student}}
     add(SAMPLES / "toy-questions", "q", runs=runs)
     with pytest.raises(FoldwiseError, match=message):
@@ -125,18 +125,15 @@ def test_compare_tells_a_real_gain_from_noise(capsys):
     assert "q-twin's params, data or code changed" in capsys.readouterr().err
 
 
-def test_a_stacker_on_a_student_under_one_fold_names_what_to_train(capsys):
+def test_a_stacker_on_a_student_under_one_fold_trains_the_missing_folds():
     runs = {"a": LINEAR, "b": {"model": "linear", "teachers": ["a"]}}
     add(SAMPLES / "toy-questions", "q", "--only-fold", 0, runs=runs)
     repro("q", stages=())
     with editing_params() as document:
         stacker = {"competition": "q", "model": "gbm", "inputs": ["q-b"]}
         document["runs"]["q-c"] = stacker
-    for run, needed in (("q-c", "q-b has not"), ("q-b", "q-a has not")):
-        assert cli.main(["stage", "train", run]) == 1
-        assert needed in capsys.readouterr().err
-    for run in ("q-a", "q-b", "q-c"):
-        foldwise("stage", "train", run)
+    foldwise("stage", "train", "q-c")
+    assert [len(result(run).jobs) for run in ("q-a", "q-b", "q-c")] == [2, 2, 1]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,11 @@ from foldwise.models import model_named
 # library, so they do not count. Add to this list when a template changes, and never remove from it.
 # Comparing with the template itself would not do: in a checkout, the user edits that very file.
 TEMPLATE_NOTEBOOKS = {
-    "TEMPLATES",
+    "811f52f991b24d6dedff",  # bimpm
+    "8b0c09bd6664c65bd6b3",  # birnn
+    "50786a2354f931fe16fb",  # lstm_gru
+    "8aa5c7eaf466c7807dd5",  # reader
+    "474a727091b15d43ed24",  # transformer
 }
 
 
