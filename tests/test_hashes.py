@@ -23,7 +23,6 @@ from foldwise.models import model_named, model_names
 from foldwise.tasks import task_named
 from tests.tiny import ROOT
 
-KNOWN = {}
 TEXTS = ["A good day. It was long!", "bad day", "naïve night", "good night", "a day", "no day"]
 MODEL = """
 from dataclasses import dataclass
@@ -51,7 +50,7 @@ class Spy(Model[Keys]):
 METRIC = """
 from foldwise.metrics import metric
 
-@metric(tasks=["binary"], higher=True)
+@metric(tasks=["binary"], wants="label", higher_is_better=True)
 def hits(truth, answers):
     return (truth == answers).mean()
 """
@@ -117,7 +116,11 @@ def test_known_hashes():
         "gbm": hashes(model="gbm", trees=7, teaches=True),
         "transformer": hashes(model="transformer", encoder="encoder", oversample=True),
     }
-    assert found == KNOWN
+    assert found == {
+        "linear": ("c629a3fe4fd0f4d4d000", "02bab3d09c29151bc785"),
+        "gbm": ("7f08c84eedba27418507", "12bdd4c337c20ad8b8cc"),
+        "transformer": ("547595342596c6edd1ab", "02bab3d09c29151bc785"),
+    }
 
 
 def test_neutral_values_never_change():
@@ -234,11 +237,15 @@ def test_rows_count_by_their_values(dtype):
 @pytest.mark.parametrize(
     ("kind", "keys", "golden"),
     [
-        ("binary", {"inputs": ("p",), "oversample": True}, "G0"),
-        ("binary", {"augment": 2, "synonyms": "vectors.txt"}, "G1"),
-        ("multiclass", {"gate": ("p",), "gate_label": "b"}, "G2"),
-        ("spans", {"view": "sentence-labels"}, "G3"),
-        ("spans", {"view": "sentences", "gate": ("p",), "gate_rule": "product"}, "G4"),
+        ("binary", {"inputs": ("p",), "oversample": True}, "173940a86bfecc92f527"),
+        ("binary", {"augment": 2, "synonyms": "vectors.txt"}, "bab978fd88de1c3c9521"),
+        ("multiclass", {"gate": ("p",), "gate_label": "b"}, "e5733b17aafa569aca0c"),
+        ("spans", {"view": "sentence-labels"}, "cc5f9f1ad468c1eeeab3"),
+        (
+            "spans",
+            {"view": "sentences", "gate": ("p",), "gate_rule": "product"},
+            "ff544000090a1528a507",
+        ),
     ],
 )
 def test_what_a_run_puts_around_its_model_is_that_of_its_version(kind, keys, golden, tmp_path):

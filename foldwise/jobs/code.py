@@ -6,6 +6,7 @@ nothing again. The user's code counts by its source, with all that it imports fr
 
 import ast
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -90,8 +91,10 @@ def _sources(run: Run, with_metric: bool) -> list[Path]:
 
 def _source_digest(file: Path) -> str | None:
     """None for a module without statements, such as most `__init__.py`."""
+    path = Path(os.path.relpath(file, root()))
+    name = file.name if ".." in path.parts else path.as_posix()  # the workspace may move
     if file.suffix != ".py":
-        return digest(file.name, digest_file(file))
+        return digest(name, digest_file(file))
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):  # running the code reports these better
@@ -100,7 +103,7 @@ def _source_digest(file: Path) -> str | None:
         documented = ast.Module | ast.ClassDef | ast.FunctionDef
         if isinstance(node, documented) and ast.get_docstring(node) is not None:
             node.body.pop(0)
-    return digest(file.name, ast.unparse(tree)) if tree.body else None
+    return digest(name, ast.unparse(tree)) if tree.body else None
 
 
 def entry_modules(run: Run) -> list[str]:
