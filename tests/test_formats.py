@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from foldwise import params
 from foldwise.cli import commands as cli
+from foldwise.core.paths import Paths
 from foldwise.data.formats import user_file
 from foldwise.data.layouts import layout_of
-from tests import tables
-from tests.tables import add, prepared, refusal, sentence, submitted, table, write
+from foldwise.data.prepared import Prepared
+from foldwise.ensemble.blend import saved_answers, saved_summary
+from tests import tables, workspaces
+from tests.tables import add, prepared, read, refusal, sentence, submitted, table, write
 
 STARS = '''
 from foldwise.data.formats import Format
@@ -121,6 +125,47 @@ def test_a_named_format_serves_every_kind_of_task(task, capsys):
     assert score(capsys, cells) == 1
     kept = layout_of(competition).as_submitted(answers)
     assert [np.ravel(one).tolist() for one in kept] == [np.ravel(one).tolist() for one in answers]
+
+
+LINEAR = {"linear": {"model": "linear"}}
+
+
+@pytest.mark.parametrize("task", ["regression", "multilabel", "spans"])
+def test_a_format_serves_the_stages_and_predict(task, capsys):
+    if task == "regression":
+        metric, spelt = "rmse", ["*", "***", "*****"]
+        write("pipeline/formats/own.py", STARS)
+    else:
+        metric, parse, write_, spelt, _ = CASES[task]
+        define("own", task, parse, write_)
+    cues = ["ox fox", "a", "nothing"]
+    inputs = {"id": str, "text": lambda i: f"{cues[i % 3]} {sentence(i)}"}
+    table(inputs, {"target": lambda i: spelt[i % 3]}, rows=60, tests=3)
+    workspaces.add("in", "c", "--metric", metric, "--format", "own", runs=LINEAR)
+    workspaces.repro("c")
+    cells = read("submissions/c.csv")
+    assert len({row[1] for row in cells[1:]}) > 1
+    workspaces.foldwise("predict", "c", "in/test.csv", "--output", "new.csv")
+    assert read("new.csv") == cells
+
+    paths, layout = Paths("c"), layout_of(params.load().competition("c"))
+    rows = Prepared(paths.prepared).rows("train")
+    layout.write(Path("out.csv"), [(rows, saved_answers(paths.blend, "train"))])
+    assert score(capsys, read("in/train.csv")) == pytest.approx(saved_summary(paths.blend)["cv"])
+
+
+def test_training_again_after_reordering_the_targets_keeps_their_columns():
+    inputs = {"id": str, "text": lambda i: f"{['rain', 'sun', 'snow'][i % 3]} {sentence(i)}"}
+    targets = {name: lambda i, k=k: 10 * k + (i % 3 == k) / 2 for k, name in enumerate("abc")}
+    table(inputs, targets, {"id": str, **dict.fromkeys("abc", lambda i: 0.5)}, rows=60)
+    workspaces.add("in", "c", "--metric", "rmse", runs=LINEAR)
+    for order in ("abc", "cab"):
+        with workspaces.editing_params() as document:
+            document["competitions"]["c"]["data"]["target"] = list(order)
+        workspaces.repro("c")
+        header, *cells = read("submissions/c.csv")
+        assert header == ["id", "a", "b", "c"]
+        assert np.abs(np.array(cells, float)[:, 1:] - [0, 10, 20]).max() < 1
 
 
 def test_a_format_may_hold_probabilities_in_one_cell(capsys):

@@ -19,7 +19,7 @@ from foldwise.data.readers.table import (
 
 SAMPLE = 2000  # cells that are looked at closely
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-REPEATS = 0.3  # the share of rows that must repeat a value, for a column to group them
+REPEATS = 0.3  # the fraction of rows that must repeat a value, for a column to group them
 SURE = 0.01  # a guess that would be wrong more often than this is not made
 
 
@@ -60,7 +60,7 @@ def quantities(cells: pd.Series) -> NDArray[np.float64] | None:
 @dataclass(frozen=True)
 class Look:
     words: float  # in a cell, on average; in scripts without spaces, two characters make a word
-    filled: float  # share of the cells
+    filled: float  # fraction of the cells
     distinct: int
     varied: float  # distinct values per filled cell
     wordy: bool  # mostly letters, unlike dates and lists of numbers
@@ -92,7 +92,7 @@ class Look:
 
 
 def repeating(cells: pd.Series) -> float:
-    """The share of rows whose value is in another row too."""
+    """The fraction of rows whose value is in another row too."""
     return float(np.mean(flags(cells.duplicated(keep=False)) & flags(cells != "")))
 
 

@@ -10,7 +10,7 @@ from foldwise.data.detect.columns import SURE, Look, quantities
 from foldwise.data.readers.table import shown
 
 CELLS = 50_000  # of each file, for comparing quantities
-NEW = 0.3  # the share of test rows with unfamiliar values, beyond chance, that counts as drift
+NEW = 0.3  # the fraction of test rows with unfamiliar values, beyond chance, that is drift
 APART = 0.5  # the Kolmogorov-Smirnov distance that does
 
 
@@ -26,7 +26,7 @@ def drift(train: pd.Series, test: pd.Series) -> str | None:
     known, counts = train.value_counts(), test.value_counts()
 
     def rises(share: float, before: float, by: float) -> bool:
-        # Hoeffding's bound on what chance does to a share of so many rows.
+        # Hoeffding's bound on what chance does to a fraction of so many rows.
         return share - before > max(by, math.sqrt(-math.log(SURE) / (2 * len(test))))
 
     top, share = counts.index[0], counts.iloc[0] / len(test)

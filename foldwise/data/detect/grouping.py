@@ -1,4 +1,4 @@
-"""The last of the guesses about inputs: which column groups the rows."""
+"""Which column groups the rows, so that its equal values share a fold."""
 
 import numpy as np
 

@@ -28,7 +28,7 @@ CHARACTERS = 1000  # that are read of each cell
 FOLDS, REPEATS, PENALTY = 5, 4, 2.0
 CLASSES, OUTPUTS = 12, 24  # the commonest classes of a target, and outputs of all targets
 BINS = 16
-# A gain counts at this confidence (many are tested), and this share of the target's variance.
+# A gain must reach this confidence (many are tested) and this fraction of the target's variance.
 CONFIDENCE, MARGIN = 0.995, 0.01
 
 

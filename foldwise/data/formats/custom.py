@@ -53,23 +53,29 @@ class CustomFormat(AnswerFormat):
 
     def read(self, table: Table, rows: Dataset) -> Answers:
         if self._with_probabilities:
-            return self.spelling.probabilities(table, self.names[0], self.task.labels)[
-                :, -self.task.width :
-            ]
+            found = self.spelling.probabilities(table, self.names[0], self.task.labels)
+            return found[:, -self.task.width :]
         return self._builtin.read(self.spelling.translated(table, self.names), rows)
 
     def as_submitted(self, answers: Answers) -> Answers:
         """Written and read back, since the format may round or drop a part of an answer."""
         if not len(answers):
             return answers.copy()
+        if isinstance(answers, list):
+            return self._round_trip(answers)
+        if answers.dtype == object:  # spans or strings
+            return as_array(self._round_trip(answers))
+        # Tuning calls this many times, and there are few distinct labels.
+        axis = 0 if answers.ndim > 1 else None
+        distinct, inverse = np.unique(answers, axis=axis, return_inverse=True)
+        return np.asarray(self._round_trip(distinct))[inverse.ravel()]
+
+    def _round_trip(self, answers: Answers) -> Answers:
         rows = Dataset(self.task, pd.DataFrame(index=range(len(answers))))
         places = np.tile(np.arange(len(answers))[:, None] + 2, 2)
-        written = Path(f"what {self.spelling.file} writes")
-        found = self.read(
-            table_of(written, self.names, self.write(rows, answers, None), places), rows
-        )
-        found = labels.as_scored(found, self.task, self.metric)
-        return found if isinstance(answers, list) else as_array(found)
+        cells = self.write(rows, answers, None)
+        table = table_of(Path(f"what {self.spelling.file} writes"), self.names, cells, places)
+        return labels.as_scored(self.read(table, rows), self.task, self.metric)
 
     def write(self, rows: Dataset, answers: Answers, sample: SampleCells | None) -> Columns:
         values: list[Any]

@@ -1,4 +1,4 @@
-"""What the formats share that put all of a text's spans in one cell."""
+"""The base of formats that put all of a text's spans in one cell."""
 
 import re
 from abc import abstractmethod
