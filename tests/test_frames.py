@@ -60,7 +60,7 @@ def test_types_and_indexes_change_nothing(untidy):
 
 def test_lists_in_cells_are_label_lists():
     frame = rows([["red"], np.array(["red", "blue"]), ("green",)])
-    result = from_frames(frame, metric="micro-f1", target="label")
+    result = from_frames(frame, metric="f1", target="label")
     assert {"target:red", "target:blue", "green"} < set(result.oof())
     assert result.cv > 0.9
 

@@ -15,7 +15,7 @@ TASKS = {
     "accuracy": {"target": lambda i: CLASSES[i % 3]},
     "log-loss": {"target": lambda i: "abc"[i % 3]},
     "rmse": {"target": lambda i: i / 7 - 2},
-    "mcrmse": {"prediction": lambda i: i / 7, "fold": lambda i: -i / 3},
+    "pearson": {"prediction": lambda i: i / 7, "fold": lambda i: -i / 3},
 }
 
 

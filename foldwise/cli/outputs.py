@@ -26,12 +26,12 @@ def refuse_to_overwrite(output: Path, settings: params.Params, *inputs: Path) ->
 
     if output.is_dir() or any(map(lies_in, inputs)):
         raise FoldwiseError(f"--output {output} is a folder or the input itself: name a new file")
-    kept = [*map(Path, SETUP + FOLDERS), *Path("data").glob("*.dvc"), *Path("data").glob("*/")]
+    kept = [*map(located, SETUP + FOLDERS), *root().glob("data/*.dvc"), *root().glob("data/*/")]
     for name, competition in settings.competitions.items():
-        kept += [Path(competition.source), *data_files(competition), Paths(name).work]
-    kept += [path for run in settings.runs.values() for path, _ in named_files(run)]
+        kept += [located(competition.source), *data_files(competition), Paths(name).work]
+    kept += [located(path) for run in settings.runs.values() for path, _ in named_files(run)]
     for own in (CUSTOM_FEATURES, CUSTOM_METRICS):
-        kept += imports.sources(located(own), root())
+        kept += imports.sources(located(own), root()) if located(own).is_file() else []
     if any(map(lies_in, kept)):
         raise FoldwiseError(
             f"--output {output} would replace data, code or a stored result: name a new file"
