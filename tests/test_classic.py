@@ -4,21 +4,20 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
-from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.links import SIGMOID
 from foldwise.features import featurizer
 from foldwise.features.featurizer import Featurizer
 from foldwise.models.bayes import Bayes, BayesModel
 from foldwise.models.gbm import Gbm, GbmModel, Start
 from foldwise.models.lbfgs import Design, minimise
 from foldwise.models.linear import Linear, LinearModel
-from foldwise.models.margins import loss
 from foldwise.tasks import task_named
+from tests.tiny import dataset
 
 KINDS = ["binary", "multiclass", "multilabel", "regression", "spans", "substring"]
 LATIN = ["red green blue", "one two three four five six seven eight nine ten", " "]
@@ -31,22 +30,21 @@ def made_up(kind, count, seed=0, pair=False, script=LATIN):
     for cue in classes:
         words = [cues[cue], *random.choice(filler, 5)]
         texts.append(script[2].join(random.permutation(words)) + ".")
-    frame = pd.DataFrame({"text": texts, "side:size": random.choice(["S", "M"], count)})
-    frame = frame.assign(fold=np.arange(count) % 2, excluded_fold=-1)
-    if pair:
-        frame["text2"] = pd.Categorical(random.choice(["One. Two three!", "red", ""], count))
+    columns = {"side:size": random.choice(["S", "M"], count), "fold": np.arange(count) % 2}
+    second = [random.choice(["One. Two three!", "red", ""], count)] if pair else []
     y = np.eye(3, dtype=np.float32)[classes]
     if kind == "binary":
         y = y[:, :1]
     elif kind in ("spans", "substring"):
         marks = "".join(texts).replace(cues[0], "*" * len(cues[0]))
         y = np.array([[c == "*"] for c in marks], np.float32)
-    return Dataset(task_named(kind)("", ("a", "b", "c"), ("a", "b")[: 1 + pair]), frame, y)
+    task = task_named(kind)("", ("a", "b", "c"), ("a", "b")[: 1 + pair])
+    return dataset(task, [texts, *second], y, **columns, excluded_fold=-1)
 
 
 def with_texts(rows, *texts):
     chosen = rows.take(np.arange(len(texts))).unlabelled()
-    return replace(chosen, frame=chosen.frame.assign(text=list(texts)))
+    return replace(chosen, frame=chosen.frame.assign(**{rows.text_columns[0]: list(texts)}))
 
 
 def reloaded(model, rows, folder):
@@ -82,7 +80,7 @@ def test_sixty_rows_are_learnt_and_a_row_scores_the_same_in_any_batch(kind, pair
     scores = score(test)
     assert scores.dtype == np.float32
     assert np.abs(scores - test.y).max() < 0.5
-    odd = with_texts(test, "", test.frame["text"][1], " \n", "猫 🙂 unseen " * 50, "...")
+    odd = with_texts(test, "", test.text[1], " \n", "猫 🙂 unseen " * 50, "...")
     together = score(odd)
     assert np.isfinite(together).all()
     assert np.array_equal(
@@ -99,7 +97,7 @@ def test_naive_bayes_learns_and_scores_a_row_the_same_in_any_batch(kind, pair, t
     model = reloaded(BayesModel(train.task, Bayes(words=2), 0), train, tmp_path / "bayes")
     scores = model.predict(test.unlabelled())
     assert scores.dtype == np.float32 and ((scores > 0.5) == test.y).mean() > 0.9
-    odd = with_texts(test, "", test.frame["text"][1], "猫 🙂 unseen " * 50)
+    odd = with_texts(test, "", test.text[1], "猫 🙂 unseen " * 50)
     assert np.isfinite(model.predict(odd)).all() and np.array_equal(
         model.predict(odd)[1], scores[1]
     )
@@ -147,9 +145,7 @@ def test_what_a_token_means_can_depend_on_a_side_column(tmp_path):
     texts = ["red tan", "red tan", "tan red", "tan red"] * 10
     marks = "".join(t.replace(w, "***") for t, w in zip(texts, wanted, strict=True))
     y = np.array([[c == "*"] for c in marks], np.float32)
-    rows = Dataset(
-        task_named("substring")("jaccard"), pd.DataFrame({"text": texts, "side:x": wanted}), y
-    )
+    rows = dataset(task_named("substring")("jaccard"), [texts], y, **{"side:x": wanted})
     model = reloaded(LinearModel(rows.task, Linear(), 0), rows, tmp_path / "model")
     assert np.array_equal(model.predict(rows) > 0.5, y)
 
@@ -198,8 +194,7 @@ def test_a_saved_gbm_ignores_new_features_and_names_lost_ones(tmp_path):
 def test_wording_counts_most_early_and_where_the_claim_is():
     claim, other = "The moon is a hoax.", "Cats sleep all day."
     bodies = [f"{claim} {other}", f"{other * 9} {claim}", "The moon is round. Cats are a hoax."]
-    frame = pd.DataFrame({"text": "Moon is round", "text2": pd.Categorical(bodies)})
-    rows = Dataset(task_named("binary")("", fields=("a", "b")), frame)
+    rows = dataset(task_named("binary")("", fields=("a", "b")), ["Moon is round", bodies])
     names = ["wording:debunking early", "wording:debunking at the claim"]
     early, at_claim = Featurizer.fit(rows).transform(rows).named(names).values.T
     assert early[0] > early[2] > early[1]
@@ -212,7 +207,9 @@ def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
     left, right = (random.normal(size=shape).astype("f4") for shape in [(200, 6), (6, 9)])
     y = (left[:, :1] + random.normal(size=(200, 1)) > 0).astype("f4")
     design, scale = Design([[csr_array(left), csr_array(right)]]), np.full((9, 1), 0.5, "f4")
-    weights, _ = minimise(design, partial(loss, "binary", y), np.zeros_like(y), scale, 100)
+    weights, _ = minimise(
+        design, partial(SIGMOID.loss_and_gradient, y=y), np.zeros_like(y), scale, 100
+    )
     theirs = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-8).fit(left @ right, y[:, 0])
     assert np.allclose(weights.T, theirs.coef_, atol=0.01)
 
@@ -220,5 +217,5 @@ def test_the_solver_on_factors_agrees_with_scikit_learn(monkeypatch):
 def test_a_stacker_never_turns_its_input_upside_down():
     y = np.float32([[0], [1]] * 20)
     inputs = 0.6 - 0.2 * y
-    margins = Start.fit("binary", inputs, y).margins("binary", inputs)
-    assert margins[0] == margins[1]
+    logits = Start.fit(SIGMOID, inputs, y).logits(SIGMOID, inputs)
+    assert logits[0] == logits[1]

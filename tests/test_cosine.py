@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +6,10 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from foldwise.core.dataset import Dataset
 from foldwise.models import cosine
 from foldwise.models.cosine import Cosine
-from tests.tiny import SAMPLES, moods, tiny_encoder
+from tests.tiny import SAMPLES, moods, tiny_encoder, with_second_text
 from tests.workspaces import add, foldwise, repro, result
 
 
@@ -21,9 +21,9 @@ def bert(tmp_path_factory):
 def pairs(kind):
     """Where the label is 1, the second text repeats the first."""
     rows = moods(60, kind)
-    texts = rows.frame["text"]
-    second = pd.Categorical(texts.where(texts.str.contains("good"), "x 9 ?"))
-    return replace(rows, task=replace(rows.task, pair=True), frame=rows.frame.assign(text2=second))
+    texts = rows.text
+    second = texts.where(texts.str.contains("good"), "x 9 ?")
+    return with_second_text(rows, second)
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression"])
@@ -49,7 +49,7 @@ def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):
     tokenizer, network = AutoTokenizer.from_pretrained(bert), AutoModel.from_pretrained(bert)
     texts = ["a good day", "not very bad , was the day"]
     states = [network(tokenizer(t, return_tensors="pt").input_ids)[0].mean(1) for t in texts]
-    ours = model._cosines(pd.DataFrame([texts], columns=["text", "text2"]))
+    ours = model._cosines(Dataset(rows.task, pd.DataFrame([texts], columns=rows.text_columns)))
     assert ours.item() == pytest.approx(torch.cosine_similarity(*states).item(), abs=1e-5)
 
 

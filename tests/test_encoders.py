@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 
 from foldwise.config.run import Run
-from foldwise.core.dataset import Dataset
 from foldwise.jobs.fold_model import FoldModel
 from foldwise.metrics.builtin import METRICS
 from foldwise.metrics.definition import metric
 from foldwise.models.transformer import EXACT_TOKENS, Transformer
 from foldwise.nn import encoders
-from foldwise.nn.subwords import Subwords, ensure_frame, token_targets
+from foldwise.nn.subwords import Subwords, ensure_frame
 from foldwise.tasks import task_named
+from foldwise.text.alignment import token_means
 from tests.test_transformer import fitted, new_model, read_back, untrained
-from tests.tiny import moods, tiny_deberta_v3, tiny_encoder, tiny_tokenizer
+from tests.tiny import dataset, moods, tiny_deberta_v3, tiny_encoder, tiny_tokenizer
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +41,7 @@ def test_trains_saves_loads_and_predicts(name, packing, kind, folders, tmp_path)
 def test_a_sentencepiece_model_is_the_whole_tokenizer(folders):
     names = {file.name for file in encoders.files(folders["deberta-v3"])}
     assert "spm.model" in names and "tokenizer.json" not in names
-    rows = Dataset(
-        task_named("binary")("f1", ("0", "1")), pd.DataFrame({"text": ["very good day"]})
-    )
+    rows = dataset(task_named("binary")("f1", ("0", "1")), [["very good day"]])
     (text,) = read_back(untrained(rows, folders["deberta-v3"]), rows)
     assert text.replace(" ", "") == "[CLS]verygoodday[SEP]"
 
@@ -55,7 +53,7 @@ def test_the_first_word_of_a_span_has_a_target_of_one(name, folders):
     assert set(examples.targets.tolist()) == {0, 1}
     untrimmed = Subwords(untrained(rows, folders[name]).tokenizer, trim=False)
     (spans,) = untrimmed.split(pd.Series(["the good"]), with_spans=True).spans
-    assert set(token_targets(spans, np.repeat([0, 1], 4)).tolist()) - {0, 1}
+    assert set(token_means(np.repeat([[0.0], [1.0]], 4, axis=0), *spans.T)[:, 0].tolist()) - {0, 1}
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])

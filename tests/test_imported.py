@@ -35,7 +35,10 @@ def test_scores_are_matched_by_id_within_their_part():
     model, parts = fitted([["id", "fold", "p"], *([i, 0, i / 64] for i in range(59, -1, -1))])
     assert model.predict(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]
     assert model.predict(parts["test"])[:, 0].tolist() == [0.5, 0.75]
-    new = replace(parts["test"], frame=parts["test"].frame.assign(text="another text"))
+    new = replace(
+        parts["test"],
+        frame=parts["test"].frame.assign(**{model.task.text_columns[0]: "another text"}),
+    )
     with pytest.raises(FoldwiseError, match="test rows only"):
         model.predict(new)
 

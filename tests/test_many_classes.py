@@ -20,6 +20,7 @@ from foldwise.models.bayes import Bayes, BayesModel
 from foldwise.models.linear import Linear, LinearModel
 from foldwise.tasks import task_named
 from tests.test_classic import reloaded, with_texts
+from tests.tiny import dataset
 from tests.workspaces import add, foldwise, repro
 
 KINDS = ["multiclass", "multilabel"]
@@ -35,7 +36,7 @@ def topics(kind, classes, each, seed=0):
     common = random.zipf(1.3, (len(labels), 6)) % 3000
     texts = [" ".join(random.permutation(row)) for row in words[np.hstack([own, common])]]
     task = task_named(kind)("", tuple(f"c{number}" for number in range(classes)))
-    return Dataset(task, pd.DataFrame({"text": texts}), np.eye(classes, dtype=np.float32)[labels])
+    return dataset(task, [texts], np.eye(classes, dtype=np.float32)[labels])
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +57,7 @@ def test_sparse_weights_predict_as_dense_ones_do(kind, model, settings, monkeypa
         np.testing.assert_allclose(predictions, dense, rtol=1e-3)
     right = [(p.argmax(axis=1) == test.y.argmax(axis=1)).mean() for p in (predictions, dense)]
     assert predictions.dtype == np.float32 and right[0] >= right[1] - 0.02 > 0.5
-    odd = with_texts(test, "", test.frame["text"][1], "猫 🙂")
+    odd = with_texts(test, "", test.text[1], "猫 🙂")
     alone = [few.predict(odd.take(np.array([row]))) for row in range(3)]
     assert np.array_equal(np.vstack(alone), few.predict(odd))
     assert np.array_equal(alone[1][0], predictions[1])

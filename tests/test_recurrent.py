@@ -2,13 +2,12 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from torch.nn.functional import cosine_similarity
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from foldwise.core.dataset import Dataset, Features
+from foldwise.core.dataset import Features
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, write_json
 from foldwise.models import model_named
@@ -19,6 +18,7 @@ from foldwise.nn.config import Matching
 from foldwise.nn.lexicon import tokenize
 from foldwise.nn.word_examples import WordExamples
 from foldwise.tasks import task_named
+from tests.tiny import dataset
 
 SYSTEMS = [
     ("birnn", {"encoding": "unconditional"}),
@@ -48,14 +48,12 @@ def moods(count=64, words=("bad", "good"), kind="binary", pair=True):
         filler = random.choice(["the", "day", "Zork"], random.integers(4))
         return " ".join(random.permutation([*filler, *more]))
 
-    frame = pd.DataFrame({"text": [text(words[label]) for label in y], "group": range(count)})
-    if pair:
-        frame = frame.assign(text2=frame["text"].astype("category"), text=[text() for _ in y])
+    main = [text(words[label]) for label in y]
+    texts = [[text() for _ in y], main] if pair else [main]
     targets = y[:, None] if kind in ("binary", "regression") else np.eye(2)[y]
     labels = ("y",) if kind == "regression" else ("no", "yes")
-    return Dataset(
-        task_named(kind)("rmse", labels, ("a", "b")[: 1 + pair]), frame, targets.astype(np.float32)
-    )
+    task = task_named(kind)("rmse", labels, ("a", "b")[: 1 + pair])
+    return dataset(task, texts, targets.astype(np.float32), group=range(count))
 
 
 def trained(name, rows, folder, **keys):
@@ -89,7 +87,7 @@ def test_single_texts_of_any_task_without_vectors(name, kind, tmp_path):
     rows = moods(kind=kind, pair=False)
     model, _ = trained(name, rows, tmp_path, choose_epoch=0.2)
     assert np.abs(model.predict(rows) - rows.targets).mean() < 0.15
-    empty = Dataset(rows.task, pd.DataFrame({"text": [""]}))
+    empty = dataset(rows.task, [[""]])
     assert np.isfinite(model.predict(empty)).all()
 
 
@@ -123,7 +121,7 @@ def test_notes_and_repeatability(vectors, tmp_path):
     keys = {"vectors": vectors, "max_length": 3, "epochs": 1}
     (first, notes), (second, _) = (trained("reader", rows, tmp_path, **keys) for _ in range(2))
     assert first.predict(rows).tobytes() == second.predict(rows).tobytes()
-    assert notes["truncated"] == (rows.frame["text2"].str.count(" ") >= 3).mean()
+    assert notes["truncated"] == (rows.texts[1].str.count(" ") >= 3).mean()
     assert 0.5 < notes["coverage"] < 1
     assert len(notes["attention"]) == 2
     for shown in notes["attention"]:
@@ -139,10 +137,9 @@ def test_changed_vectors_are_refused(vectors, tmp_path):
 
 
 def test_bundles_use_every_row_once_and_encode_each_body_once():
-    frame = pd.DataFrame({"text": "a", "text2": [f"body {n % 400}" for n in range(3200)]})
-    examples = WordExamples(
-        Dataset(task_named("binary")("f1", fields=("a", "b")), frame), Reader(), "shared"
-    )
+    bodies = [f"body {n % 400}" for n in range(3200)]
+    rows = dataset(task_named("binary")("f1", fields=("a", "b")), ["a", bodies])
+    examples = WordExamples(rows, Reader(), "shared")
     batches = examples.training_batches(np.arange(3200), 32, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(3200))
     bodies = [len(examples.batch(batch)["main"]) for batch in batches]

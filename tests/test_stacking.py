@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from foldwise.config.run import Run
@@ -14,6 +13,7 @@ from foldwise.jobs import gates, resampling
 from foldwise.models.gbm import Gbm, GbmModel
 from foldwise.tasks import task_named
 from tests.test_classic import KINDS, made_up, reloaded
+from tests.tiny import dataset
 from tests.workspaces import add, foldwise, repro, result
 
 CLASSES = task_named("multiclass")("", ("a", "b", "c"))
@@ -21,7 +21,7 @@ CLASSES = task_named("multiclass")("", ("a", "b", "c"))
 
 def numbered(task, values, y, fold=0, excluded_fold=-1):
     """Rows with these features, and an input that says nothing and is missing for extra rows."""
-    frame = pd.DataFrame({"text": ["x"] * len(y), "fold": fold, "excluded_fold": excluded_fold})
+    frame = dataset(task, [["x"] * len(y)], fold=fold, excluded_fold=excluded_fold).frame
     names = tuple(f"custom:{number}" for number in range(values.shape[1]))
     features = Features(names, np.float32(values), np.ones(len(y), np.int64))
     inputs = np.where(frame[["fold"]] < 0, np.nan, np.full(y.shape, 0.5)).astype(np.float32)
@@ -72,7 +72,7 @@ def test_extra_rows_reach_the_stacker_of_a_workspace(tmp_path, monkeypatch):
         {"source/train": 60, "source/test": 9, "more": 90}.items()
     ):
         rows = made_up("binary", count, seed)
-        table = rows.frame[["text"]].set_axis(range(100 * seed, 100 * seed + count))
+        table = rows.text.to_frame("text").set_axis(range(100 * seed, 100 * seed + count))
         table = table if "test" in name else table.assign(label=rows.classes)
         table.to_csv(f"{name}.csv", index_label="id")
     add("source", "n", "--metric", "auc", "--extra", "more.csv")

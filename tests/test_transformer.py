@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load, save
 
-from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.models.neural import WEIGHTS
 from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.nn import checkpoint, step, unpadded
 from foldwise.nn.packing import Packing
-from foldwise.nn.subwords import Subwords, character_scores, token_targets
+from foldwise.nn.subwords import Subwords
 from foldwise.nn.windows import window_ranges
 from foldwise.tasks import task_named
-from tests.tiny import moods, tiny_encoder, tiny_tokenizer
+from foldwise.text.alignment import character_values, token_means
+from tests.tiny import dataset, moods, tiny_encoder, tiny_tokenizer, with_second_text
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +133,7 @@ def test_averaged_weights_are_the_mean_of_the_last_steps(bert, tmp_path, monkeyp
 
 def test_spans_are_tagged_in_the_first_of_two_texts(bert, tmp_path):
     def asked(rows):
-        frame = rows.frame.assign(text2=pd.Categorical(["was the day very bad ?"] * len(rows)))
-        return replace(rows, task=replace(rows.task, pair=True), frame=frame)
+        return with_second_text(rows, ["was the day very bad ?"] * len(rows))
 
     fresh = asked(moods(30, "spans", seed=1))
     scores = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).predict(fresh)
@@ -252,7 +251,7 @@ def read_back(model, rows):
 
 def test_long_texts_are_read_as_asked(bert):
     text = "good " * 20 + "bad " * 20
-    rows = Dataset(task_named("binary")("f1", ("0", "1")), pd.DataFrame({"text": [text]}))
+    rows = dataset(task_named("binary")("f1", ("0", "1")), [[text]])
     seen = {
         how: " ".join(read_back(untrained(rows, bert, max_length=18, long_text=how), rows))
         for how in ("head", "head-tail", "windows")
@@ -263,8 +262,8 @@ def test_long_texts_are_read_as_asked(bert):
 
 def test_best_sentences_follow_the_first_text(bert):
     body = "The day was the day and the day.\n" * 2 + "Very good.\nVery bad.\n"
-    frame = pd.DataFrame({"text": ["very good", "very bad"], "text2": [body, body]})
-    rows = Dataset(task_named("binary")("f1", ("0", "1"), fields=("a", "b")), frame)
+    task = task_named("binary")("f1", ("0", "1"), fields=("a", "b"))
+    rows = dataset(task, [["very good", "very bad"], [body, body]])
     good, bad = read_back(untrained(rows, bert, max_length=17, long_text="best-sentences"), rows)
     assert (good.count("good"), good.count("bad"), bad.count("bad")) == (2, 0, 2)
 
@@ -275,9 +274,7 @@ def test_special_tokens_in_a_text_are_only_text():
 
 
 def test_empty_texts_get_scores(bert):
-    rows = Dataset(
-        task_named("spans")("span-f1"), pd.DataFrame({"text": ["", " \n", "good", "\ufeff"]})
-    )
+    rows = dataset(task_named("spans")("span-f1"), [["", " \n", "good", "\ufeff"]])
     scores = untrained(rows, bert, crf=True).predict(rows)[:, 0]
     assert (scores > 0).tolist() == [False] * 2 + [True] * 4 + [False]
 
@@ -309,6 +306,6 @@ def test_a_span_goes_to_tokens_and_back_exactly(kind, pieces, data):
     marks[len("".join(parts[: 2 * first + 1])) : len("".join(parts[: 2 * last + 2]))] = 1
     (spans,) = SUBWORDS[kind].split(pd.Series([text]), with_spans=True).spans
     spans = spans[spans[:, 1] > spans[:, 0]]
-    assert (
-        character_scores(spans, token_targets(spans, marks), len(text)).tolist() == marks.tolist()
-    )
+    tokens = token_means(marks[:, None], *spans.T)
+    back = character_values(tokens, *spans.T, np.array([0, len(text)]))
+    assert back[:, 0].tolist() == marks.tolist()

@@ -1,6 +1,7 @@
 """Tiny encoders and small workspaces, made offline."""
 
 import string
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +81,7 @@ def tiny_deberta_v3(folder):
     special = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
     with (folder / "spm.model").open("wb") as file:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter([*moods(200).frame["text"], string.ascii_lowercase]),
+            sentence_iterator=iter([*moods(200).text, string.ascii_lowercase]),
             model_writer=file,
             vocab_size=60,
             hard_vocab_limit=False,
@@ -111,6 +112,19 @@ def tiny_deberta_v3(folder):
     return str(folder)
 
 
+def dataset(task, texts, y=None, **columns):
+    """Rows from a sequence of texts for each of the task's fields."""
+    first, *others = texts
+    fields = zip(task.text_columns, [first, *map(pd.Categorical, others)], strict=True)
+    return Dataset(task, pd.DataFrame(dict(fields) | columns), y)
+
+
+def with_second_text(rows, texts):
+    task = replace(rows.task, fields=(*rows.task.fields, "second"))
+    frame = rows.frame.assign(**{task.text_columns[1]: pd.Categorical(texts)})
+    return replace(rows, task=task, frame=frame)
+
+
 def moods(count, kind="binary", seed=0):
     """Rows whose label, value or span is the word "good" among a few other words."""
     random = np.random.default_rng(seed)
@@ -121,16 +135,21 @@ def moods(count, kind="binary", seed=0):
         words = list(random.choice(filler, random.integers(1, 9)))
         words.insert(random.integers(0, len(words) + 1), "good" if label else "bad")
         texts.append(" ".join(words))
-    frame = pd.DataFrame({"id": np.arange(count).astype(str), "text": texts})
-    frame = frame.assign(group=np.arange(count), fold=np.arange(count) % 2, excluded_fold=-1)
+    numbers = np.arange(count)
+    columns = {
+        "id": numbers.astype(str),
+        "group": numbers,
+        "fold": numbers % 2,
+        "excluded_fold": -1,
+    }
     if kind == "spans":
         marks = "".join(texts).replace("good", "####")
         y = np.array([[mark == "#"] for mark in marks], np.float32)
-        return Dataset(task_named("spans")("span-f1"), frame, y)
+        return dataset(task_named("spans")("span-f1"), [texts], y, **columns)
     task, y = {
         "binary": (task_named("binary")("f1", ("0", "1")), labels[:, None]),
         "multiclass": (task_named("multiclass")("accuracy", ("a", "b", "c")), np.eye(3)[labels]),
         "multilabel": (task_named("multilabel")("auc", ("a", "b")), np.eye(2)[labels]),
         "regression": (task_named("regression")("rmse", ("v",)), 1e5 + 1e3 * labels[:, None]),
     }[kind]
-    return Dataset(task, frame, y.astype(np.float32))
+    return dataset(task, [texts], y.astype(np.float32), **columns)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
 from foldwise.core.dataset import Dataset, Predictions
@@ -14,7 +13,6 @@ from foldwise.core.keys import key
 from foldwise.core.task import Task, Unit
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, regress
-from foldwise.models.margins import to_scores
 from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.tasks.binary import Binary
 from foldwise.text.tokens import distinct_texts
@@ -23,9 +21,9 @@ if TYPE_CHECKING:
     from foldwise.nn.encoder import Encoder
     from foldwise.nn.objective import Objective
 
-PAIRS = 1000  # to fit on: there are only two numbers to learn for each column of scores
+PAIRS = 1000  # enough to fit on, as each output has only an intercept and a slope
 CHUNK = 50_000  # pairs whose vectors are in memory at once
-ROOM = 10.0  # for the weights, since cosines differ by tenths
+PRIOR_STD = 10.0  # of the slopes: wide, since cosines differ only by tenths
 FILE = "cosine.safetensors"
 
 
@@ -36,7 +34,7 @@ class Cosine:
 
 
 class _Embedder(TransformerModel):
-    """An encoder without a head. A text's scores are the mean of its tokens' states."""
+    """An encoder without a head. It predicts the mean of a text's token states, at unit length."""
 
     def _open(self, source: str, pretrained: bool) -> "Encoder":
         from torch import nn
@@ -61,35 +59,42 @@ class CosineModel(Model[Cosine]):
 
     def __init__(self, task: Task, settings: Cosine, seed: int) -> None:
         super().__init__(task, settings, seed)
-        # Spelt out, since the defaults of settings are in no job's hash.
+        # Spelt out, so that a new default of `Transformer` cannot change this model.
         keys = Transformer(
             **asdict(settings), long_text="head", pooling="mean", head="linear", layers=None
         )
         self.embedder = _Embedder(Binary(""), keys, seed)
 
-    def _cosines(self, frame: pd.DataFrame) -> Predictions:
-        texts, (left, right) = distinct_texts(frame["text"], frame["text2"])
-        vectors = self.embedder.predict(Dataset(self.embedder.task, texts.to_frame("text")))
+    def _cosines(self, rows: Dataset) -> Predictions:
+        texts, (left, right) = distinct_texts(*rows.texts)
+        task = self.embedder.task
+        vectors = self.embedder.predict(Dataset(task, texts.to_frame(task.text_columns[0])))
         return (vectors[left] * vectors[right]).sum(axis=1, keepdims=True)
 
     def fit(self, rows: Dataset, scratch: Path) -> None:
         self.embedder.assemble(self.embedder.new_network(rows))
-        some = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:PAIRS])
-        cosines = self._cosines(some.frame)
-        centre, room = cosines.mean(axis=0), np.full((1, self.task.width), ROOM, np.float32)
+        sample = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:PAIRS])
+        cosines = self._cosines(sample)
+        centre, prior_std = (
+            cosines.mean(axis=0),
+            np.full((1, self.task.width), PRIOR_STD, np.float32),
+        )
         design = Design([[csr_array(cosines - centre)]])
-        prior, slope, _ = regress(self.task.kind, design, some.targets, room, 50)
-        self.line = {"start": prior - centre * slope, "slope": slope}
+        intercept, slope, _ = regress(self.task.link, design, sample.targets, prior_std, 50)
+        self.coefficients = {"start": intercept - centre * slope, "slope": slope}
 
     def predict(self, rows: Dataset) -> Predictions:
-        chunks = (rows.frame[at : at + CHUNK] for at in range(0, len(rows), CHUNK))
+        index = np.arange(len(rows))
+        chunks = (rows.take(index[at : at + CHUNK]) for at in range(0, len(rows), CHUNK))
         cosines = np.concatenate([*map(self._cosines, chunks)])
-        return to_scores(self.task.kind, self.line["start"] + cosines * self.line["slope"])
+        return self.task.link.predictions(
+            self.coefficients["start"] + cosines * self.coefficients["slope"]
+        )
 
     def save(self, folder: Path) -> None:
         self.embedder.save(folder)
-        write_arrays(folder / FILE, self.line)
+        write_arrays(folder / FILE, self.coefficients)
 
     def load(self, folder: Path) -> None:
         self.embedder.load(folder)
-        self.line = read_arrays(folder / FILE)
+        self.coefficients = read_arrays(folder / FILE)

@@ -1,4 +1,4 @@
-"""LightGBM on hand-crafted features and on lower runs' scores, for rows or for tokens."""
+"""LightGBM on hand-crafted features and on other runs' predictions, for rows or for tokens."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.core.dataset import Dataset, Kind, Predictions
+from foldwise.core.dataset import Dataset, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.keys import key
+from foldwise.core.links import IDENTITY, SIGMOID, SOFTMAX, Link
 from foldwise.features.context import smoothed
 from foldwise.models.base import Model
-from foldwise.models.lbfgs import Design, regress
-from foldwise.models.margins import spread, to_margins, to_scores
+from foldwise.models.lbfgs import Design, deviations, regress
 from foldwise.text.arrays import Columns, Floats
 from foldwise.text.tokens import PlacedTokens
 
 if TYPE_CHECKING:
     import lightgbm
+
+FLOOR = 1e-6  # an input's probabilities are kept this far from 0 and 1
+# `cross_entropy` takes soft labels: a teacher's, or those of a token that is partly in a span.
+OBJECTIVES = {IDENTITY: "regression", SIGMOID: "cross_entropy", SOFTMAX: "multiclass"}
 
 Family = Literal[
     "style", "baseline", "similarity", "stance", "wording", "context", "side", "custom"
@@ -47,9 +51,9 @@ class Gbm:
 
 @dataclass(frozen=True)
 class Start:
-    """Where boosting starts: a regression on the lower runs' margins, or else the prior.
+    """Where boosting starts: a regression on the input runs' logits, or else the prior.
 
-    Trees that start from nothing must rebuild a smooth score out of steps, and rank worse than
+    Trees that start from nothing must rebuild a smooth function out of steps, and rank worse than
     the run that they stack on (Quora: average precision 0.561 from 0.567, against 0.576).
     """
 
@@ -58,26 +62,26 @@ class Start:
     prior: Floats  # (width,)
 
     @classmethod
-    def fit(cls, kind: Kind, inputs: Floats, y: Floats) -> Self:
-        margins = to_margins(kind, inputs)
-        centre, unit = margins.mean(axis=0, dtype=np.float64).astype(np.float32), spread(margins)
+    def fit(cls, link: Link, inputs: Floats, y: Floats) -> Self:
+        logits = link.logits(inputs, FLOOR)
+        centre, scale = logits.mean(axis=0, dtype=np.float64).astype(np.float32), deviations(logits)
         own = np.arange(len(centre))[:, None] % y.shape[1] == np.arange(y.shape[1])
-        scale = np.where(own, 2, 0.1).astype(np.float32)  # little from other columns' scores
-        design = Design([[csr_array((margins - centre) / unit)]])
-        prior, weights, _ = regress(kind, design, y, scale, 30)
-        # A useless run's out-of-fold scores follow the other folds' labels. Turned upside down,
-        # they would look like skill here and be none on test rows.
+        prior_std = np.where(own, 2, 0.1).astype(np.float32)  # other outputs get a tight prior
+        design = Design([[csr_array((logits - centre) / scale)]])
+        prior, weights, _ = regress(link, design, y, prior_std, 30)
+        # A useless run's out-of-fold predictions follow the other folds' labels. With a negative
+        # weight they would look like skill here and be none on test rows.
         weights[own & (weights < 0)] = 0
-        return cls(centre, weights / unit[:, None], prior)
+        return cls(centre, weights / scale[:, None], prior)
 
-    def margins(self, kind: Kind, inputs: Floats) -> Floats:
+    def logits(self, link: Link, inputs: Floats) -> Floats:
         # A sparse product, because BLAS rounds by the shape of the batch.
-        return self.prior + csr_array(to_margins(kind, inputs) - self.centre) @ self.weights
+        return self.prior + csr_array(link.logits(inputs, FLOOR) - self.centre) @ self.weights
 
 
-def _soft_multiclass(y: Floats, margins: Floats, _: object) -> tuple[Floats, Floats]:
+def _soft_multiclass(y: Floats, logits: Floats, _: object) -> tuple[Floats, Floats]:
     """The gradient and Hessian of LightGBM's `multiclass` objective, which takes only classes."""
-    predictions, classes = to_scores("multiclass", margins), y.shape[1]
+    predictions, classes = SOFTMAX.predictions(logits), y.shape[1]
     return predictions - y, predictions * (1 - predictions) * classes / (classes - 1)
 
 
@@ -108,28 +112,28 @@ class GbmModel(Model[Gbm]):
 
         if rows.inputs is not None:
             rows = self._with_extra_rows_as_input(rows, scratch)
-        kind, tokens = self.task.kind, self._tokens(rows)
+        link, tokens = self.task.link, self._tokens(rows)
         self.names, values, inputs = self._matrix(rows, tokens, self._chosen(rows))
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
         if not len(y):
             raise FoldwiseError("a fold's training texts are all blank: check `data.text`")
-        self.start = Start.fit(kind, inputs, y)
-        margins = self.start.margins(kind, inputs)
-        if kind == "multiclass":
-            goals = [(y.argmax(axis=1), margins)] if self.task.width > 1 else []
+        self.start = Start.fit(link, inputs, y)
+        logits = self.start.logits(link, inputs)
+        if link.exclusive:
+            problems = [(y.argmax(axis=1), logits)] if self.task.width > 1 else []
         else:
-            goals = [(y[:, i].copy(), margins[:, i].copy()) for i in range(self.task.width)]
+            problems = [(y[:, i].copy(), logits[:, i].copy()) for i in range(self.task.width)]
         options = self._options(len(y))
         data = lightgbm.Dataset(values, params=options).construct()  # binned once for all columns
-        if kind == "multiclass" and y.max(axis=1).min() < 1:
+        if link.exclusive and y.max(axis=1).min() < 1:
             options = options | {"objective": partial(_soft_multiclass, y)}
             if not any(map(data.feature_num_bin, range(len(self.names)))):
-                goals = []  # with nothing to split on, a custom objective is an error
+                problems = []  # with nothing to split on, a custom objective is an error
         self.boosters = [
             lightgbm.train(
                 options, data.set_label(label).set_init_score(start), self.settings.trees
             )
-            for label, start in goals
+            for label, start in problems
         ]
         gains = sum(
             (b.feature_importance("gain") for b in self.boosters), np.zeros(len(self.names))
@@ -150,9 +154,9 @@ class GbmModel(Model[Gbm]):
         if not (self._chosen(rows) and len(extra.feature_matrix.values)):
             return rows
 
-        def fitted(some: Dataset) -> GbmModel:
+        def fitted(subset: Dataset) -> GbmModel:
             model = GbmModel(self.task, self.settings, self.seed)
-            model.fit(some, scratch)
+            model.fit(subset, scratch)
             return model
 
         self.extra = fitted(extra)
@@ -173,14 +177,11 @@ class GbmModel(Model[Gbm]):
         tokens = self._tokens(rows)
         features = [name for name in self.names if not name.startswith("input:")]
         _, values, inputs = self._matrix(rows, tokens, features)
-        scores = self.start.margins(self.task.kind, inputs)
-        if len(values):
-            if self.boosters:
-                scores += np.column_stack(
-                    [b.predict(values, raw_score=True) for b in self.boosters]
-                )
-            scores = to_scores(self.task.kind, scores)
-        return tokens.to_characters(scores) if tokens else scores
+        logits = self.start.logits(self.task.link, inputs)
+        if len(values) and self.boosters:
+            logits += np.column_stack([b.predict(values, raw_score=True) for b in self.boosters])
+        predictions = self.task.link.predictions(logits)
+        return tokens.to_characters(predictions) if tokens else predictions
 
     def save(self, folder: Path) -> None:
         write_json(folder / "gbm.json", {"names": self.names, "boosters": len(self.boosters)})
@@ -197,12 +198,13 @@ class GbmModel(Model[Gbm]):
         self.names, self.start = about["names"], Start(**read_arrays(folder / "start.safetensors"))
         files = (folder / f"trees{number}.txt" for number in range(about["boosters"]))
         self.boosters = [lightgbm.Booster(model_str=f.read_text(encoding="utf-8")) for f in files]
+        self.extra = None
         if (folder / "extra").is_dir():
             self.extra = GbmModel(self.task, self.settings, self.seed)
             self.extra.load(folder / "extra")
 
     def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
+        return PlacedTokens.of(rows.text) if self.task.per_character else None
 
     def _chosen(self, rows: Dataset) -> list[str]:
         families = {name: name.partition(":")[0] for name in rows.feature_matrix.names}
@@ -218,31 +220,31 @@ class GbmModel(Model[Gbm]):
     def _matrix(
         self, rows: Dataset, tokens: PlacedTokens | None, names: list[str]
     ) -> tuple[list[str], Floats, Floats]:
-        """The names and values that trees split on, and the lower runs' scores by line."""
+        """The names and values that trees split on, and the input runs' predictions."""
         values = rows.feature_matrix.named(names).values
         if rows.inputs is None:
             return names, values, np.zeros((len(values), 0), np.float32)
         inputs = tokens.from_characters(rows.inputs) if tokens else rows.inputs
         columns: Columns = {}
-        for number, scores in enumerate(inputs.T, 1):
-            views = smoothed(tokens, scores) if tokens else {"own": scores}
+        for number, predictions in enumerate(inputs.T, 1):
+            views = smoothed(tokens, predictions) if tokens else {"own": predictions}
             columns |= {f"input:{number} {name}": view for name, view in views.items()}
         stacked = np.stack(list(columns.values()), axis=1, dtype=np.float32)
         return [*names, *columns], np.hstack([values, stacked]), inputs
 
-    def _options(self, lines: int) -> dict[str, Any]:
-        settings = self.settings
-        share = min(settings.row_share, settings.max_rows / lines)
-        objectives = {"multiclass": "multiclass", "regression": "regression"}
+    def _options(self, samples: int) -> dict[str, Any]:
+        settings, link = self.settings, self.task.link
+        fraction = min(settings.row_share, settings.max_rows / samples)
         return {
-            # Cross-entropy takes soft labels: a teacher's, or a token that is partly in a span.
-            "objective": objectives.get(self.task.kind, "cross_entropy"),
-            "num_class": self.task.width if self.task.kind == "multiclass" else 1,
+            "objective": OBJECTIVES[link],
+            "num_class": self.task.width if link.exclusive else 1,
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
-            "min_data_in_leaf": max(1, min(settings.min_leaf, lines // 15)),
-            "bagging_fraction": share if share * lines >= 20 else 1,  # an empty draw is fatal
-            "bagging_freq": 1 if lines <= settings.max_rows else 5,  # a new draw copies the rows
+            "min_data_in_leaf": max(1, min(settings.min_leaf, samples // 15)),
+            "bagging_fraction": fraction
+            if fraction * samples >= 20
+            else 1,  # an empty draw is fatal
+            "bagging_freq": 1 if samples <= settings.max_rows else 5,  # a new draw copies the rows
             "feature_fraction": settings.feature_share,
             "extra_trees": settings.random_splits,
             "lambda_l2": settings.l2,

@@ -1,7 +1,7 @@
 """L-BFGS for a linear model whose matrix is given as factors and never built.
 
 SciPy's works in double precision, and its bookkeeping on millions of weights costs more than
-the products do. Here the line search also needs no product, as margins are linear in the step.
+the products do. Here the line search also needs no product, as logits are linear in the step.
 """
 
 from collections import deque
@@ -13,18 +13,17 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.core.dataset import Kind
-from foldwise.models.margins import loss, prior, spread
+from foldwise.core.links import Link
 from foldwise.text.arrays import Floats
 
-MEMORY = 6
-TOLERANCE = 1e-4  # of the objective, gained in one step
+MEMORY = 6  # pairs (s, y): a step, and the change of the gradient over it
+TOLERANCE = 1e-4  # fitting stops when a step lowers the objective by less than this fraction
 
-Loss = Callable[[Floats], tuple[float, Floats]]  # margins to their summed loss and its gradient
+Loss = Callable[[Floats], tuple[float, Floats]]  # logits to their summed loss and its gradient
 
 
 class Operator(Protocol):
-    """A linear map from weights to margins, and its transpose."""
+    """A linear map from weights to logits, and its transpose."""
 
     def times(self, weights: Floats) -> Floats: ...
 
@@ -59,31 +58,41 @@ class Design:
 
 
 def dot(left: Floats, right: Floats) -> float:
-    """Not BLAS, whose rounding depends on the number of threads."""
+    """A dot product without BLAS, whose rounding depends on the number of threads."""
     return float(np.einsum("i,i", left.ravel(), right.ravel()))
 
 
+def deviations(values: Floats) -> Floats:
+    """Each column's standard deviation, or 1 for a constant column."""
+    deviation = values.std(axis=0, dtype=np.float64) if len(values) else np.ones(values.shape[1])
+    return np.where(deviation > 0, deviation, 1).astype(np.float32)
+
+
 def regress(
-    kind: Kind, design: Operator, y: Floats, scale: Floats, steps: int
+    link: Link, design: Operator, y: Floats, prior_std: Floats, steps: int
 ) -> tuple[Floats, Floats, list[float]]:
-    """The prior, the weights to add to it, and the loss per line after each step."""
-    start = prior(kind, y)
-    if kind == "regression":  # in units that suit single precision, whatever the target's
-        unit = spread(y)
-        y, margins = (y - start) / unit, np.zeros_like(y)
-    else:
-        unit, margins = np.ones(1, np.float32), np.broadcast_to(start, y.shape)
-    weights, history = minimise(design, partial(loss, kind, y), margins, scale, steps)
-    return start, weights * unit, [value / max(len(y), 1) for value in history]
+    """Fit a penalised regression. Returns its intercept, weights, and mean loss after each step."""
+    intercept = link.prior(y)
+    if link.probabilistic:
+        scale, logits = np.ones(1, np.float32), np.broadcast_to(intercept, y.shape)
+    else:  # standardised targets suit single precision, whatever their units
+        scale = deviations(y)
+        y, logits = (y - intercept) / scale, np.zeros_like(y)
+    loss = partial(link.loss_and_gradient, y=y)
+    weights, history = minimise(design, loss, logits, prior_std, steps)
+    return intercept, weights * scale, [value / max(len(y), 1) for value in history]
 
 
 def minimise(
-    design: Operator, cost: Loss, margins: Floats, scale: Floats, steps: int
+    design: Operator, loss: Loss, logits: Floats, prior_std: Floats, steps: int
 ) -> tuple[Floats, list[float]]:
-    """Minimise `cost(margins + design @ w) + |w / scale|² / 2`. Returns w and the objectives."""
-    point = np.zeros_like(scale)  # w / scale
-    value, slopes = cost(margins)
-    gradient = scale * design.transposed_times(slopes)
+    """Minimise `loss(logits + design @ w) + |w / prior_std|² / 2`.
+
+    Returns w, and the objective after each step.
+    """
+    point = np.zeros_like(prior_std)  # w / prior_std
+    value, residuals = loss(logits)
+    gradient = prior_std * design.transposed_times(residuals)
     history = [value]
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     for _ in range(steps):
@@ -91,38 +100,39 @@ def minimise(
         descent = dot(gradient, direction)
         if not descent < 0:
             break
-        change = design.times(scale * direction)
+        change = design.times(prior_std * direction)
         size = 1.0 if memory else 1 / np.sqrt(-descent).item()
         for _ in range(30):
             trial = point + size * direction
-            value, slopes = cost(margins + size * change)
+            value, residuals = loss(logits + size * change)
             value += dot(trial, trial) / 2
             if value <= history[-1] + 1e-4 * size * descent:
                 break
             size /= 3
         else:
             break
-        margins = margins + size * change
-        new_gradient = scale * design.transposed_times(slopes) + trial
-        moved, turned = trial - point, new_gradient - gradient
-        if (curvature := dot(moved, turned)) > 0:
-            memory.append((moved, turned, curvature))
+        logits = logits + size * change
+        new_gradient = prior_std * design.transposed_times(residuals) + trial
+        s, y = trial - point, new_gradient - gradient
+        if (curvature := dot(s, y)) > 0:
+            memory.append((s, y, curvature))
         point, gradient = trial, new_gradient
         history.append(value)
         if len(history) > MEMORY and history[-4] - value < 3 * TOLERANCE * value:
             break
-    return point * scale, history
+    return point * prior_std, history
 
 
 def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+    """The two-loop recursion."""
     direction = -gradient
-    shares = []
-    for moved, turned, curvature in reversed(memory):
-        shares.append(dot(moved, direction) / curvature)
-        direction -= shares[-1] * turned
+    alphas = []
+    for s, y, curvature in reversed(memory):
+        alphas.append(dot(s, direction) / curvature)
+        direction -= alphas[-1] * y
     if memory:
-        _, turned, curvature = memory[-1]
-        direction *= curvature / dot(turned, turned)
-    for (moved, turned, curvature), share in zip(memory, reversed(shares), strict=True):
-        direction += (share - dot(turned, direction) / curvature) * moved
+        _, y, curvature = memory[-1]
+        direction *= curvature / dot(y, y)
+    for (s, y, curvature), alpha in zip(memory, reversed(alphas), strict=True):
+        direction += (alpha - dot(y, direction) / curvature) * s
     return direction

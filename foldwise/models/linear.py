@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from foldwise.core.dataset import SIDE, Dataset, Predictions
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.keys import key
 from foldwise.features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
 from foldwise.models.base import Model
+from foldwise.models.columns import input_columns, text_fields
 from foldwise.models.lbfgs import Design, regress
-from foldwise.models.margins import to_scores
 from foldwise.models.sparse import SparseDesign, SparseWeights, has_many_classes
 from foldwise.text.arrays import Floats, Keys, look_up
 from foldwise.text.tokens import PlacedTokens
 
-MAX_CONDITIONS = 8  # values of a side column under each of which tokens get their own weights
-SMOOTH = 0.3  # of naive Bayes' counts, in units of TF-IDF
+MAX_CONDITIONS = 8  # combinations of other columns' values under which tokens get their own weights
+SMOOTH = 0.3  # added to naive Bayes' counts, in units of TF-IDF
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,7 @@ class LinearModel(Model[Linear]):
     version = 1
     threads = True
 
-    prior: Floats  # (width,) the margins of a line with no n-gram
+    prior: Floats  # (width,) the intercept
     conditions: list[str]
     tables: dict[str, tuple[Keys, Floats]]  # per block: n-grams, and for each its idf and weights
     sparse: dict[str, SparseWeights]  # with many classes, the weights are here instead
@@ -55,11 +56,11 @@ class LinearModel(Model[Linear]):
             kept[name] = block.keys[idf > 0], idf[idf > 0]
             chains.append(block.factors(idf))
         design = SparseDesign(chains, y) if has_many_classes(self.task) else Design(chains)
-        scale = self._scale(design, y)
-        for name, part in zip(kept, design.split(scale), strict=True):
-            part *= _emphasis(name)
+        prior_std = self._prior_std(design, y)
+        for name, part in zip(kept, design.split(prior_std), strict=True):
+            part *= _emphasis(name, list(text_fields(rows)))
         self.prior, weights, history = regress(
-            self.task.kind, design, y, scale, self.settings.steps
+            self.task.link, design, y, prior_std, self.settings.steps
         )
         self.tables, self.sparse = {}, {}
         for number, (name, part) in enumerate(zip(kept, design.split(weights), strict=True)):
@@ -73,7 +74,7 @@ class LinearModel(Model[Linear]):
 
     def predict(self, rows: Dataset) -> Predictions:
         tokens = self._tokens(rows)
-        margins = self.prior
+        logits = self.prior
         for name, block in self._blocks(rows, tokens):
             table = look_up(*self.tables[name], block.keys)
             idf, weights = table[:, 0], table[:, 1:]
@@ -84,9 +85,9 @@ class LinearModel(Model[Linear]):
                 part = last @ weights[idf > 0]
             for factor in reversed(outer):
                 part = factor @ part
-            margins = margins + part
-        scores = to_scores(self.task.kind, margins)
-        return tokens.to_characters(scores) if tokens else scores
+            logits = logits + part
+        predictions = self.task.link.predictions(logits)
+        return tokens.to_characters(predictions) if tokens else predictions
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, np.ndarray] = {"prior": self.prior}
@@ -110,55 +111,59 @@ class LinearModel(Model[Linear]):
         self.sparse = {name: SparseWeights.read(arrays, name) for name in stored}
 
     def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return PlacedTokens.of(rows.frame["text"]) if self.task.per_character else None
+        return PlacedTokens.of(rows.text) if self.task.per_character else None
 
     def _conditions(self, rows: Dataset) -> list[str]:
-        """As many of the other columns as cut the rows into no more than a few kinds."""
+        """The other columns under whose values tokens get weights of their own.
+
+        Columns are added for as long as they have only a few combinations of values.
+        """
         chosen: list[str] = []
         if self.task.per_character:
-            for column in rows.text_columns[1:] + rows.side_columns:
-                kinds = len(rows.frame[[*chosen, column]].drop_duplicates())
-                if kinds <= MAX_CONDITIONS:
-                    chosen.append(column)
+            others = pd.DataFrame(input_columns(rows)).iloc[:, 1:]
+            for column in others:
+                if len(others[[*chosen, column]].drop_duplicates()) <= MAX_CONDITIONS:
+                    chosen.append(str(column))
         return chosen
 
     def _blocks(self, rows: Dataset, tokens: PlacedTokens | None) -> Blocks:
-        frame, words, characters = rows.frame, self.settings.words, self.settings.characters
+        words, characters = self.settings.words, self.settings.characters
+        frame, fields = pd.DataFrame(input_columns(rows)), text_fields(rows)
         row_of = np.repeat(np.arange(len(rows)), tokens.sizes if tokens else 1)
         constant = Block.of(np.zeros(1, np.uint64), np.ones(1, np.int64))
         yield "constant", constant.for_rows(np.zeros_like(row_of))
         if tokens:
             yield from token_blocks(tokens, words, characters, frame[self.conditions])
         elif self.task.is_pair:
-            yield from pair_blocks(frame["text"], frame["text2"])
-        for column in rows.text_columns[1 if tokens else 0 :] + rows.side_columns:
-            longest = (words, characters) if column in rows.text_columns else (1, 0)
+            yield from pair_blocks(*rows.texts)
+        for column in frame.columns[1 if tokens else 0 :]:
+            longest = (words, characters) if column in fields else (1, 0)
             for name, block in text_blocks(frame[column], *longest):
                 yield f"{column} {name}", block.for_rows(row_of)
 
-    def _scale(self, design: Design | SparseDesign, y: Floats) -> Floats:
+    def _prior_std(self, design: Design | SparseDesign, y: Floats) -> Floats:
         """The prior's standard deviation for each weight.
 
-        As in Wang and Manning's NBSVM, n-grams that lean to one class are penalised less.
+        As in Wang and Manning's NBSVM, n-grams that favour one class are penalised less.
         """
         inside = design.transposed_times(y)
-        room = np.ones_like(inside)
-        if self.task.kind != "regression" and self.settings.bayes:
+        factor = np.ones_like(inside)
+        if self.task.link.probabilistic and self.settings.bayes:
             outside = design.transposed_times(1 - y)
-            share = (y.sum(axis=0, dtype=np.float64) + 0.5) / (len(y) + 1)
+            base_rate = (y.sum(axis=0, dtype=np.float64) + 0.5) / (len(y) + 1)
             if isinstance(design, SparseDesign):
-                share = share[design.columns]
-            lean = np.log((inside + SMOOTH * share) / (outside + SMOOTH * (1 - share)))
-            lean = np.abs(lean - np.log(share / (1 - share))).astype(np.float32)
-            room += self.settings.bayes * (lean - 1)
-        return room * np.float32(np.sqrt(self.settings.strength))
+                base_rate = base_rate[design.columns]
+            log_ratio = np.log((inside + SMOOTH * base_rate) / (outside + SMOOTH * (1 - base_rate)))
+            log_ratio = np.abs(log_ratio - np.log(base_rate / (1 - base_rate))).astype(np.float32)
+            factor += self.settings.bayes * (log_ratio - 1)
+        return factor * np.float32(np.sqrt(self.settings.strength))
 
 
-def _emphasis(block: str) -> float:
-    """How much room a block's weights get. In a bag, character n-grams carry over best."""
+def _emphasis(block: str, fields: list[str]) -> float:
+    """A factor on the prior's standard deviation in a block. Character n-grams generalise best."""
     if block.startswith(SIDE):
         return 0.4
     column, _, grams = block.partition(" ")
-    if column not in ("text", "text2"):
+    if column not in fields:
         return 1.0
     return {"words": 0.5, "characters": 1.25}.get(grams, 0.7)

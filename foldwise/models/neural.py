@@ -1,4 +1,4 @@
-"""A model trained by the one loop. A family says how rows are encoded and builds its network."""
+"""A model trained by the shared loop. A subclass encodes the rows and builds the network."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class NeuralModel(Model[Settings]):
     neural = True
 
     learner: "Learner"
-    scoring_tokens: int | None = None  # in a batch; None: what suits the device
+    prediction_tokens: int | None = None  # in a batch; None for what suits the device
     cpu_bf16 = False  # whether `precision: auto` may mean bf16 on a CPU
 
     @classmethod
@@ -93,9 +93,9 @@ class NeuralModel(Model[Settings]):
         torch.manual_seed(self.seed)
         random = np.random.default_rng(self.seed)
         self.assemble(self.new_network(rows))
-        judge = None
+        validate = None
         if self.settings.choose_epoch:
-            rows, judge = self._set_aside(rows, random)
+            rows, validate = self._set_aside(rows, random)
         self.learner.objective.centre(rows.targets)
         examples = self.encode(rows)
         # Packed batches hold no padding, so they can be wholly random.
@@ -106,7 +106,7 @@ class NeuralModel(Model[Settings]):
         ]
         packing = Packing.fitting(examples.lengths, epochs[0]) if self.packs() else None
         step = Step(self.learner, self.settings, self.rate_factor, packing)
-        state = loop.train(step, examples, epochs, scratch, judge)
+        state = loop.train(step, examples, epochs, scratch, validate)
         self.notes |= self.describe(examples) | {
             "history": state.history,
             "epoch_scores": state.epoch_scores,
@@ -119,19 +119,19 @@ class NeuralModel(Model[Settings]):
     def _set_aside(
         self, rows: Dataset, random: np.random.Generator
     ) -> tuple[Dataset, Callable[[], float]]:
-        """The rows left to train on, and a judge of the network on the other groups."""
+        """The rows left to train on, and a function that scores the network on the other groups."""
         from foldwise.nn import loop
-        from foldwise.nn.judging import rating
+        from foldwise.nn.validation import validation_score
 
         groups = random.permutation(np.unique(rows.frame["group"]))
         count = max(1, round(self.settings.choose_epoch * len(groups)))
         if count >= len(groups):
             raise FoldwiseError(f"`choose_epoch` leaves none of {len(groups)} groups to train on")
-        aside = np.isin(rows.frame["group"], groups[:count])
-        inner = rows.take(np.flatnonzero(aside))
-        examples = self.encode(inner)
-        kept = rows.take(np.flatnonzero(~aside))
-        return kept, lambda: rating(inner, loop.predict(self.learner, examples))
+        held_out = np.isin(rows.frame["group"], groups[:count])
+        validation = rows.take(np.flatnonzero(held_out))
+        examples = self.encode(validation)
+        kept = rows.take(np.flatnonzero(~held_out))
+        return kept, lambda: validation_score(validation, loop.predict(self.learner, examples))
 
     def _draw(self, rows: Dataset, examples: Examples, random: np.random.Generator) -> Index:
         """The examples of one epoch."""
@@ -146,7 +146,7 @@ class NeuralModel(Model[Settings]):
     def predict(self, rows: Dataset) -> Predictions:
         from foldwise.nn import loop
 
-        return loop.predict(self.learner, self.encode(rows), self.scoring_tokens)
+        return loop.predict(self.learner, self.encode(rows), self.prediction_tokens)
 
     def save(self, folder: Path) -> None:
         from safetensors.torch import save_file
@@ -165,7 +165,7 @@ class NeuralModel(Model[Settings]):
         from safetensors import safe_open
         from safetensors.torch import load_file
 
-        # A model from an fp32 machine keeps its scores on a newer CPU.
+        # A model from an fp32 machine keeps its predictions on a newer CPU.
         with safe_open(folder / WEIGHTS, "pt") as stored:
             self.cpu_bf16 &= (stored.metadata() or {}).get("precision", "fp32") != "fp32"
         self.assemble(self.saved_network(folder))

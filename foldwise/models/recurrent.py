@@ -1,4 +1,4 @@
-"""A model over word vectors. A family only names its `Extractor`."""
+"""A model over word vectors. A subclass only builds its `Extractor`."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Settings = TypeVar("Settings", bound=Recurrent)
 SETUP = "words.json"
-PROBES = 100  # words whose vectors must be at prediction what they were in training
+PROBES = 100  # common words whose vectors are checked on loading against those of training
 SHOWN = 4  # examples of attention for the report
 
 
@@ -30,7 +30,7 @@ class RecurrentModel(NeuralModel[Settings]):
     """Fixed vectors are not saved: they are read from `vectors`, so that new words get theirs."""
 
     units = (Unit.ROW,)
-    scoring_tokens = 16384  # each time step has a fixed cost, which large batches spread
+    prediction_tokens = 16384  # each time step has a fixed cost, which large batches spread
 
     @abstractmethod
     def extractor(self, inputs: int) -> "Extractor":
@@ -115,11 +115,11 @@ class RecurrentModel(NeuralModel[Settings]):
         ids, lengths = (part[owner] for part in sequences["main"])
         shown = [
             {
-                "text": rows.frame["text"].iat[row],
-                "tokens": [examples.words[word] for word in line[:length]],
-                "weights": [round(share, 5) for share in shares[:length].tolist()],
+                "text": rows.text.iat[row],
+                "tokens": [examples.words[word] for word in sequence[:length]],
+                "weights": [round(weight, 5) for weight in attention[:length].tolist()],
             }
-            for row, line, length, shares in zip(
+            for row, sequence, length, attention in zip(
                 examples.row[index], ids, lengths, weights, strict=True
             )
         ]

@@ -17,18 +17,18 @@ from foldwise.core.task import Task
 from foldwise.text.arrays import Floats, Ints, Keys, count_matrix, look_up
 
 DENSE_CLASSES = 32  # up to this many, every n-gram has a weight for every class
-LEAST_TARGET = 0.05  # a soft label below this makes no pair, or a teacher's would make them all
-SPARE_WEIGHTS = 500_000  # in each block, for dense rows of the commonest n-grams in any case
+MIN_TARGET = 0.05  # a soft label below this makes no pair, since a teacher's are never 0
+SPARE_WEIGHTS = 500_000  # each block may spend this many on dense rows for its commonest n-grams
 # While fitting: a weight with L-BFGS's copies of it, and one use of a sparse weight in a text.
 WEIGHT_BYTES, USE_BYTES = 90, 12
 
 
 def has_many_classes(task: Task) -> bool:
-    return task.kind != "regression" and task.width > DENSE_CLASSES
+    return task.link.probabilistic and task.width > DENSE_CLASSES
 
 
 def sparse_targets(y: Floats) -> csr_array:
-    rows, columns = np.nonzero(y >= LEAST_TARGET)
+    rows, columns = np.nonzero(y >= MIN_TARGET)
     return csr_array((y[rows, columns], (rows, columns)), shape=y.shape)
 
 
@@ -84,7 +84,7 @@ class SparseBlock:
         sizes = np.where(self.is_dense, 0, sizes)
         self.offsets = offsets(sizes)
 
-        # (rows of `last` x classes, pairs): what each pair's weight adds to each margin.
+        # (rows of `last` x classes, pairs): what each pair's weight adds to each logit.
         repeats = sizes[last.indices]
         shape = last.shape[0] * width, len(self.classes)
         index = np.int32 if max(shape) < 2**31 else np.int64

@@ -1,4 +1,4 @@
-"""Settings back from the JSON that `dataclasses.asdict` gave, on machines without pydantic."""
+"""Rebuilding settings from the JSON of `dataclasses.asdict`, on machines without pydantic."""
 
 from dataclasses import is_dataclass, replace
 from typing import Any, get_type_hints

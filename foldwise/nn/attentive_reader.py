@@ -24,8 +24,8 @@ class AttentiveReader(Extractor):
     def forward(self, texts: Texts) -> tuple[Tensor, Tensor]:
         lead, main = self.lead(*texts.lead), self.main(*texts.main).take(texts.owner)
         final = lead.final
-        scores = self.bilinear(lead.states if self.full else final[:, None]) @ main.states.mT
+        logits = self.bilinear(lead.states if self.full else final[:, None]) @ main.states.mT
         if self.full:
-            scores = masked(scores, lead.mask[..., None])
-        summary, weights = attend(main, scores.max(1).values)
+            logits = masked(logits, lead.mask[..., None])
+        summary, weights = attend(main, logits.max(1).values)
         return torch.cat([summary, final], 1), weights

@@ -16,7 +16,7 @@ Arrays = dict[str, NDArray[Any]]
 Batch = dict[str, "Tensor"]  # the same arrays, on the device
 
 # Batches sorted by length among themselves. Sorting a whole epoch pads least, but makes
-# each step's rows alike, which costs score.
+# each step's rows alike, which lowers the score.
 POOL = 16
 
 
@@ -48,14 +48,14 @@ class Examples(ABC):
         return [batches[number] for number in random.permutation(len(batches))]
 
     def collect(self, outputs: list[tuple[Index, Predictions]]) -> Predictions:
-        """The rows' scores, from each batch's index and output: a row's examples are averaged."""
+        """The rows' predictions from each batch's index and output: the mean of their examples."""
         rows = self.row[np.concatenate([index for index, _ in outputs])]
         values = np.concatenate([output for _, output in outputs])
         totals = np.stack([np.bincount(rows, column) for column in values.T], axis=1)
         return (totals / np.bincount(rows)[:, None]).astype(np.float32)
 
 
-def scoring_batches(lengths: Index, tokens: int) -> Iterator[Index]:
+def prediction_batches(lengths: Index, tokens: int) -> Iterator[Index]:
     """Longest first, as many examples as fit into `tokens` with their padding."""
     order = np.argsort(-lengths, kind="stable")
     start = 0

@@ -1,4 +1,4 @@
-"""The state of unfinished training, from which it goes on as if never stopped."""
+"""The state of unfinished training, from which it resumes as if never stopped."""
 
 import json
 from dataclasses import dataclass, field

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-NEVER = -1e30  # stands for log 0: sums of it stay finite in float32, and give no NaN
+LOG_ZERO = -1e30  # sums of it stay finite in float32, and give no NaN
 Reduce = Callable[[Tensor, int], Tensor]
 
 
@@ -61,7 +61,7 @@ class CRF(nn.Module):
             left = functional.pad(right[:-1], (0, 0, 1, 0))
             into = first.gather(0, left[: first.shape[2]].expand(1, size, -1, -1))[0]
             out = second.gather(1, right[: first.shape[2]].expand(size, 1, -1, -1))[:, 0]
-            right = _woven(_argmax(into + out), right)
+            right = _interleaved(_argmax(into + out), right)
         return right.T * mask
 
     def _steps(self, emissions: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -74,7 +74,7 @@ class CRF(nn.Module):
         moves = torch.where(
             first, self.start.float()[:, None, None], self.transitions.float()[..., None, None]
         )
-        stay = (1 - torch.eye(len(self.end), device=mask.device))[..., None, None] * NEVER
+        stay = (1 - torch.eye(len(self.end), device=mask.device))[..., None, None] * LOG_ZERO
         steps = torch.where(real, moves + emissions.permute(2, 1, 0).contiguous().float(), stay)
         return steps, self.end.float()[:, None] * mask.any(1)
 
@@ -113,11 +113,11 @@ def _pairs(level: Tensor) -> tuple[Tensor, Tensor]:
     return level[..., :-1:2, :], level[..., 1::2, :]
 
 
-def _woven(even: Tensor, odd: Tensor) -> Tensor:
-    """Alternate lines along time. An extra line of `odd` goes last."""
+def _interleaved(even: Tensor, odd: Tensor) -> Tensor:
+    """Interleave along time. An extra position of `odd` goes last."""
     pairs = even.shape[-2]
-    woven = torch.stack([even, odd[..., :pairs, :]], -2).flatten(-3, -2)
-    return torch.cat([woven, odd[..., pairs:, :]], -2) if odd.shape[-2] > pairs else woven
+    merged = torch.stack([even, odd[..., :pairs, :]], -2).flatten(-3, -2)
+    return torch.cat([merged, odd[..., pairs:, :]], -2) if odd.shape[-2] > pairs else merged
 
 
 def _levels(steps: Tensor, reduce: Reduce) -> list[Tensor]:
@@ -133,11 +133,13 @@ def _levels(steps: Tensor, reduce: Reduce) -> list[Tensor]:
 def _sweep(levels: list[Tensor], end: Tensor) -> tuple[Tensor, Tensor]:
     """(K, T, B) scores of all that comes before each position's move, and all that follows it."""
     after = end[:, None]
-    before = functional.pad(torch.zeros_like(after[:1]), (0, 0, 0, 0, 0, len(end) - 1), value=NEVER)
+    before = functional.pad(
+        torch.zeros_like(after[:1]), (0, 0, 0, 0, 0, len(end) - 1), value=LOG_ZERO
+    )
     for level in reversed(levels[:-1]):
         first, second = _pairs(level)
         pairs = first.shape[2]
         middle = _logsumexp(before[:, None, :pairs] + first, 0)
-        before = _woven(before[:, :pairs], torch.cat([middle, before[:, pairs:]], 1))
-        after = _woven(_logsumexp(second + after[:, :pairs], 1), after)
+        before = _interleaved(before[:, :pairs], torch.cat([middle, before[:, pairs:]], 1))
+        after = _interleaved(_logsumexp(second + after[:, :pairs], 1), after)
     return before, after

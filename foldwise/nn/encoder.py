@@ -9,7 +9,7 @@ from foldwise.core.task import Task
 from foldwise.nn import modernbert, unpadded
 from foldwise.nn.batches import Batch
 
-# These number positions from just after the padding id, also in packed lines.
+# These number positions from just after the padding id, also in packed sequences.
 _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 # These take a mask of token pairs and position ids. DeBERTa, XLNet and MPNet do not.
 _PACKING = ("bert", "albert", "distilbert", "electra", "modernbert", *_OFFSET_POSITIONS[:3])
@@ -36,7 +36,7 @@ class Encoder(nn.Module):
             config.pad_token_id + 1 if config.model_type in _OFFSET_POSITIONS else 0
         )
         self.can_pack = config.model_type in _PACKING
-        # ModernBERT's sliding windows need a mask, which an unpadded line does without.
+        # ModernBERT's sliding windows need a mask, which an unpadded sequence does without.
         self.unpadded = unpad and self.can_pack and config.model_type != "modernbert"
         if self.unpadded:
             unpadded.adapt(body)
@@ -74,11 +74,11 @@ class Encoder(nn.Module):
         mask: Any = (owner[:, :, None] == owner[:, None, :])[:, None]
         if self.body.config.model_type == "modernbert":
             mask = modernbert.masks(self.body, mask, positions)
-        lines = self.body(
+        sequences = self.body(
             **inputs, attention_mask=mask, position_ids=positions + self.first_position
         )
         place = batch["place"]
-        return lines[0].flatten(0, 1).index_select(0, place.flatten()).unflatten(0, place.shape)
+        return sequences[0].flatten(0, 1).index_select(0, place.flatten()).unflatten(0, place.shape)
 
     def forward(self, batch: Batch) -> Tensor:
         mask = batch["mask"][..., None]

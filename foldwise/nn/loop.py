@@ -1,4 +1,4 @@
-"""The training loop of every neural model, and the loop that scores with one."""
+"""The training loop of every neural model, and the loop that predicts with one."""
 
 import math
 import time
@@ -14,23 +14,23 @@ from foldwise.core.dataset import Index, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.progress import Progress
 from foldwise.nn import checkpoint
-from foldwise.nn.batches import Examples, scoring_batches
+from foldwise.nn.batches import Examples, prediction_batches
 from foldwise.nn.config import Training
 from foldwise.nn.step import LOSS_SCALE, Learner, Step
 
 CURVE_POINTS = 50
-SCALE_STEPS = 20  # between looks at the loss scale, at most
-SNAPSHOTS = 8  # of the weights, under `average`
-# Tokens in a scoring batch: on a CPU few enough to stay in its cache, on a GPU enough to fill it.
-SCORING_TOKENS = {"cpu": 2048, "cuda": 32768}
+SCALE_STEPS = 20  # steps between checks of the loss scale, at most
+SNAPSHOTS = 8  # copies of the weights that `average` takes the mean of
+# Tokens in a batch at prediction: few enough to stay in a CPU's cache, or enough to fill a GPU.
+PREDICTION_TOKENS = {"cpu": 2048, "cuda": 32768}
 
 
 def rate(settings: Training, step: int, steps: int) -> float:
-    """The share of the peak learning rate at a step."""
-    rise = round(settings.warmup * steps)
-    if step < rise:
-        return (step + 1) / rise
-    return 1.0 if settings.schedule == "constant" else (steps - step) / (steps - rise)
+    """The fraction of the peak learning rate at a step."""
+    warmup_steps = round(settings.warmup * steps)
+    if step < warmup_steps:
+        return (step + 1) / warmup_steps
+    return 1.0 if settings.schedule == "constant" else (steps - step) / (steps - warmup_steps)
 
 
 def _record_loss(step: Step, state: checkpoint.State) -> None:
@@ -61,16 +61,16 @@ def train(
     examples: Examples,
     epochs: list[list[Index]],
     scratch: Path,
-    judge: Callable[[], float] | None = None,
+    validate: Callable[[], float] | None = None,
 ) -> checkpoint.State:
-    """Take each epoch's batches in turn. With a `judge`, end on the epoch that it rates highest."""
+    """Take each epoch's batches in turn. With `validate`, end on the best-scoring epoch."""
     settings, learner, saved = step.settings, step.learner, scratch / "checkpoint.safetensors"
     batches, epoch_ends = list(chain(*epochs)), set(accumulate(map(len, epochs)))
     state = checkpoint.restore(saved, step)
     progress = Progress("step", len(batches), state.steps)
     interval = math.ceil(len(batches) / CURVE_POINTS)
-    shares = 1 - np.linspace(0, settings.average, SNAPSHOTS if settings.average else 0)
-    snapshots = np.unique(np.ceil(shares * len(batches))).tolist()
+    fractions = 1 - np.linspace(0, settings.average, SNAPSHOTS if settings.average else 0)
+    snapshots = np.unique(np.ceil(fractions * len(batches))).tolist()
     saved_at = time.monotonic()
     print(f"  training on {step}", flush=True)
     learner.train()
@@ -82,16 +82,16 @@ def train(
         if state.steps % min(interval, SCALE_STEPS) == 0:
             _leave_fp16_if_it_keeps_overflowing(step, len(batches))
         progress.show(state.steps, "".join(f", loss {h['loss']:.3f}" for h in state.history[-1:]))
-        if judge and state.steps in epoch_ends:
-            state.epoch_scores.append(judge())
+        if validate and state.steps in epoch_ends:
+            state.epoch_scores.append(validate())
             learner.train()
             if state.epoch_scores[-1] == max(state.epoch_scores):
                 state.final_weights = checkpoint.weights_of(learner)
         if state.steps in snapshots:
-            share = 1 / (1 + snapshots.index(state.steps))
+            fraction = 1 / (1 + snapshots.index(state.steps))
             for name, now in checkpoint.weights_of(learner).items():
                 mean = state.final_weights.setdefault(name, now)
-                mean += share * (now - mean).nan_to_num() if now.is_floating_point() else 0
+                mean += fraction * (now - mean).nan_to_num() if now.is_floating_point() else 0
         stopping = deadline.passed()
         if stopping or time.monotonic() - saved_at >= settings.checkpoint_seconds:
             checkpoint.save(saved, step, state)
@@ -108,29 +108,29 @@ def train(
 @torch.no_grad()
 def predict(learner: Learner, examples: Examples, tokens: int | None = None) -> Predictions:
     learner.eval()
-    tokens = tokens or SCORING_TOKENS[learner.device.kind]
-    batches = list(scoring_batches(examples.lengths, tokens))
-    progress = Progress("scoring batch", len(batches))
+    tokens = tokens or PREDICTION_TOKENS[learner.device.kind]
+    batches = list(prediction_batches(examples.lengths, tokens))
+    progress = Progress("prediction batch", len(batches))
     outputs, finite = [], []
 
-    def predict(index: Index, fp32: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    def predict_batch(index: Index, fp32: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
         """Predictions, and whose logits are finite: a sigmoid would hide an infinite one."""
         if deadline.passed():
             raise deadline.OutOfTime("stopped while predicting")
         batch = learner.tensors(examples.batch(index))
         logits = learner(batch, fp32=True) if fp32 else learner(batch)
-        return learner.objective.scores(logits, batch), logits.flatten(1).isfinite().all(1)
+        return learner.objective.predictions(logits, batch), logits.flatten(1).isfinite().all(1)
 
     try:
         for index in batches:
-            predictions, sound = predict(index)
+            predictions, is_finite = predict_batch(index)
             outputs.append(predictions)
-            finite.append(sound)
+            finite.append(is_finite)
             progress.show(len(outputs))
-        if learner.device.precision == "fp16":  # afterwards, since each look waits for the GPU
-            for index, predictions, sound in zip(batches, outputs, finite, strict=True):
-                if not sound.all():
-                    predictions[~sound] = predict(index, fp32=True)[0][~sound]
+        if learner.device.precision == "fp16":  # afterwards, since each check waits for the GPU
+            for index, predictions, is_finite in zip(batches, outputs, finite, strict=True):
+                if not is_finite.all():
+                    predictions[~is_finite] = predict_batch(index, fp32=True)[0][~is_finite]
     except torch.OutOfMemoryError:
         if tokens <= examples.lengths.max():
             raise

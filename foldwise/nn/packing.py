@@ -1,4 +1,4 @@
-"""Laying a batch's examples end to end in lines of one fixed shape, as a CUDA graph needs."""
+"""Packing a batch's examples into sequences of one fixed shape, as a CUDA graph needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,26 +8,26 @@ import numpy as np
 from foldwise.core.dataset import Index
 from foldwise.nn.batches import Arrays, Examples
 
-SHORTEST_LINE = 128  # shorter lines leave more gaps; longer ones spend more on attention
+MIN_WIDTH = 128  # shorter sequences leave more gaps; longer ones spend more on attention
 
 
 def _places(lengths: Index, width: int) -> Index:
-    """Each example's first place in the joined lines: longest first, into the first with room."""
+    """Each example's offset in the concatenated sequences, by first-fit decreasing."""
     used: list[int] = []
     places = np.empty(len(lengths), np.int64)
     for example in np.argsort(-lengths, kind="stable").tolist():
         length = int(lengths[example])
-        line = next((n for n, taken in enumerate(used) if taken + length <= width), len(used))
-        if line == len(used):
+        sequence = next((n for n, taken in enumerate(used) if taken + length <= width), len(used))
+        if sequence == len(used):
             used.append(0)
-        places[example] = line * width + used[line]
-        used[line] += length
+        places[example] = sequence * width + used[sequence]
+        used[sequence] += length
     return places
 
 
 @dataclass(frozen=True)
 class Packing:
-    lines: int
+    sequences: int
     width: int
     slots: int  # examples in a batch
     longest: int
@@ -36,26 +36,26 @@ class Packing:
     def fitting(cls, lengths: Index, batches: list[Index]) -> "Packing":
         """A shape that holds nine batches in ten. The others take a second pass."""
         longest = int(lengths.max())
-        width = max(SHORTEST_LINE, -(-longest // 16) * 16)
+        width = max(MIN_WIDTH, -(-longest // 16) * 16)
         needed = [_places(lengths[batch], width).max() // width + 1 for batch in batches[:100]]
-        lines = int(np.quantile(needed, 0.9, method="higher"))
-        return cls(lines, width, max(map(len, batches)), longest)
+        sequences = int(np.quantile(needed, 0.9, method="higher"))
+        return cls(sequences, width, max(map(len, batches)), longest)
 
     def passes(self, examples: Examples, index: Index) -> Iterator[Arrays]:
         """The batch at `index` in arrays whose shapes never change."""
         places = _places(examples.lengths[index], self.width)
-        turn, places = np.divmod(places, self.lines * self.width)
-        for number in range(turn.max() + 1):
-            yield self._pack(examples.batch(index[turn == number]), places[turn == number])
+        pass_of, places = np.divmod(places, self.sequences * self.width)
+        for number in range(pass_of.max() + 1):
+            yield self._pack(examples.batch(index[pass_of == number]), places[pass_of == number])
 
     def _pack(self, padded: Arrays, places: Index) -> Arrays:
-        """`ids` and `types` move into lines; `place` leads from each padded token to its own."""
+        """`ids` and `types` move into sequences; `place` says where each token went."""
         slot, position = np.nonzero(padded["mask"])
         place = places[slot] + position
         moved = {name: padded.pop(name)[slot, position] for name in ("ids", "types")}
         packed = {}
         for name, values in {**moved, "positions": position, "owner": slot + 1}.items():
-            packed[name] = np.zeros((self.lines, self.width), np.int64)
+            packed[name] = np.zeros((self.sequences, self.width), np.int64)
             packed[name].reshape(-1)[place] = values
         padded["place"] = np.zeros(padded["mask"].shape, np.int64)
         padded["place"][slot, position] = place

@@ -104,40 +104,49 @@ class _GruScan(torch.autograd.Function):
         states = first.new_empty(len(gates) + 1, *first.shape)
         states[0] = first
         # Apart, because sigmoid and tanh are several times faster on contiguous memory.
-        switches = gates.new_empty(*gates.shape[:3], 2 * size)
-        fresh, heard = torch.empty_like(states[1:]), gates.new_empty(gates.shape)
-        turned, bias, state = weight.mT.contiguous(), bias[:, None], first
+        activations = gates.new_empty(*gates.shape[:3], 2 * size)
+        candidates, recurrent = torch.empty_like(states[1:]), gates.new_empty(gates.shape)
+        transposed, bias, state = weight.mT.contiguous(), bias[:, None], first
         views = (
-            heard, *heard.split(2 * size, 3), *gates.split(2 * size, 3),
-            switches, *switches.chunk(2, 3), fresh, states[1:],
+            recurrent, *recurrent.split(2 * size, 3), *gates.split(2 * size, 3),
+            activations, *activations.chunk(2, 3), candidates, states[1:],
         )  # fmt: skip
         for h, h_rz, h_n, x_rz, x_n, rz, reset, keep, new, out in zip(*views, strict=True):
-            torch.baddbmm(bias, state, turned, out=h)
+            torch.baddbmm(bias, state, transposed, out=h)
             torch.add(x_rz, h_rz, out=rz).sigmoid_()
             torch.addcmul(x_n, reset, h_n, out=new).tanh_()
             state = torch.lerp(new, state, keep, out=out)
-        ctx.save_for_backward(states, switches, fresh, heard, weight)
+        ctx.save_for_backward(states, activations, candidates, recurrent, weight)
         return states[1:].transpose(0, 1)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        states, switches, fresh, heard, weight = ctx.saved_tensors
-        reset, keep = switches.chunk(2, 3)
-        through = torch.ops.aten.tanh_backward(1 - keep, fresh)  # d state / d candidate's input
-        slopes = [
-            torch.ops.aten.sigmoid_backward(through * heard.chunk(3, 3)[2], reset),
-            torch.ops.aten.sigmoid_backward(states[:-1] - fresh, keep),
+        states, activations, candidates, recurrent, weight = ctx.saved_tensors
+        reset, keep = activations.chunk(2, 3)
+        through = torch.ops.aten.tanh_backward(
+            1 - keep, candidates
+        )  # d state / d candidate's input
+        derivatives = [
+            torch.ops.aten.sigmoid_backward(through * recurrent.chunk(3, 3)[2], reset),
+            torch.ops.aten.sigmoid_backward(states[:-1] - candidates, keep),
             through * reset,
         ]
-        d_heard = torch.stack(slopes, 3)  # (T, 2, B, 3, H), until multiplied by d state below
+        d_recurrent = torch.stack(
+            derivatives, 3
+        )  # (T, 2, B, 3, H), until multiplied by d state below
         d_states = torch.cat([torch.zeros_like(states[:1]), grad.transpose(0, 1)])
-        flat = d_heard.flatten(3)
-        views = d_heard, flat, d_states[1:, :, :, None], d_states[1:], d_states[:-1], keep
-        for slope, d_gates, spread, now, earlier, kept in list(zip(*views, strict=True))[::-1]:
-            slope.mul_(spread)
+        flat = d_recurrent.flatten(3)
+        views = d_recurrent, flat, d_states[1:, :, :, None], d_states[1:], d_states[:-1], keep
+        for derivative, d_gates, d_state, now, earlier, kept in list(zip(*views, strict=True))[
+            ::-1
+        ]:
+            derivative.mul_(d_state)
             earlier.addcmul_(now, kept).baddbmm_(d_gates, weight)
         d_gates = flat.transpose(0, 1).contiguous()  # (2, T, B, 3H)
-        lines = d_gates.flatten(1, 2)
-        d_weight, d_bias = lines.mT @ states[:-1].transpose(0, 1).flatten(1, 2), lines.sum(1)
+        flat_gates = d_gates.flatten(1, 2)
+        d_weight, d_bias = (
+            flat_gates.mT @ states[:-1].transpose(0, 1).flatten(1, 2),
+            flat_gates.sum(1),
+        )
         d_gates.chunk(3, 3)[2].copy_((d_states[1:] * through).transpose(0, 1))
         return d_gates, d_states[0], d_weight, d_bias

@@ -161,8 +161,8 @@ class Step:
         except torch.OutOfMemoryError:
             if self.packing is None and self._pieces < len(index):
                 self._pieces *= 2
-            elif self.packing is not None and self.packing.lines > 1:
-                self.packing = replace(self.packing, lines=-(-self.packing.lines // 2))
+            elif self.packing is not None and self.packing.sequences > 1:
+                self.packing = replace(self.packing, sequences=-(-self.packing.sequences // 2))
             else:
                 raise
             print("  out of GPU memory: each step now takes more, smaller passes", flush=True)

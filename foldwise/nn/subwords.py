@@ -1,4 +1,4 @@
-"""A Hugging Face tokenizer's pieces, with exact character offsets, and its special tokens."""
+"""A Hugging Face tokenizer's tokens, with exact character offsets, and its special tokens."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,14 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, processors
 
-from foldwise.core.dataset import Index, Predictions
-from foldwise.core.ragged import ranges
+from foldwise.core.dataset import Index
 
 CHUNK = 4096  # texts tokenised at a time; the library's objects are far larger than our arrays
 
 
 @dataclass(frozen=True)
-class Pieces:
+class Tokenized:
     """A column of texts, each distinct one tokenised once and in full."""
 
     codes: Index  # (rows,) each row's distinct text
@@ -64,7 +63,7 @@ class Subwords:
         self._backend.no_padding()
         self._backend.encode_special_tokens = True  # "[SEP]" in a user's text is only text
 
-    def split(self, column: "pd.Series[str]", with_spans: bool = False) -> Pieces:
+    def split(self, column: "pd.Series[str]", with_spans: bool = False) -> Tokenized:
         codes, distinct = pd.factorize(column)
         texts, ids, spans = distinct.tolist(), [], []
         encode = self._backend.encode_batch if with_spans else self._backend.encode_batch_fast
@@ -75,37 +74,13 @@ class Subwords:
                     spans.append(np.array(encoding.offsets, np.int64).reshape(-1, 2))
         if with_spans and self.trim:
             spans = list(map(trimmed, spans, texts))
-        return Pieces(codes, texts, ids, spans)
+        return Tokenized(codes, texts, ids, spans)
 
     def template(self, texts: int) -> list[tuple[int | list[int], int]]:
-        """The frame of one text or two: each part is a text's number or special ids, and a type."""
+        """The layout of one text or two. A part is a text's number or special ids, and a type."""
         sample = self._backend.encode("a", "a" if texts == 2 else None)
         tokens = zip(sample.sequence_ids, sample.type_ids, sample.ids, strict=True)
         return [
             ([token[2] for token in part] if text is None else text, kind)
             for (text, kind), part in groupby(tokens, key=lambda token: token[:2])
         ]
-
-
-def token_targets(spans: Index, characters: Predictions) -> Predictions:
-    """(tokens,) the mean target of each token's characters."""
-    totals = np.concatenate([[0], np.cumsum(characters, dtype=np.float64)])
-    sizes = np.maximum(spans[:, 1] - spans[:, 0], 1)
-    return ((totals[spans[:, 1]] - totals[spans[:, 0]]) / sizes).astype(np.float32)
-
-
-def character_scores(spans: Index, tokens: NDArray[Any], length: int) -> Predictions:
-    """(length,) each character's score, from those of the tokens that hold it.
-
-    Several byte tokens may share a character, and are averaged. One that no token holds, such as
-    a space, is inside a span only as far as both of its neighbours are.
-    """
-    sizes = spans[:, 1] - spans[:, 0]
-    held = ranges(spans[:, 0], sizes)
-    counts = np.bincount(held, minlength=length)
-    known = np.flatnonzero(counts)
-    means = np.bincount(held, np.repeat(tokens, sizes), length)[known] / counts[known]
-    bordered, everywhere = np.concatenate([[0], means, [0]]), np.arange(length)
-    before = bordered[np.searchsorted(known, everywhere, side="right")]
-    after = bordered[np.searchsorted(known, everywhere, side="left") + 1]
-    return np.minimum(before, after).astype(np.float32)

@@ -11,7 +11,7 @@ from foldwise.nn.objective import Objective
 
 
 class CrfObjective(Objective):
-    """Two tags, outside and inside. Scores are marginals, so that they blend with other runs."""
+    """Two tags, outside and inside. It predicts marginals, which blend with other runs."""
 
     def __init__(self, task: Task, settings: Training) -> None:
         super().__init__(task, settings)
@@ -24,5 +24,5 @@ class CrfObjective(Objective):
         tags, counted = (batch["y"][..., 0] >= 0.5).long(), batch["counted"]
         return self.crf.loss(self._emissions(outputs), tags, counted) / counted.sum(1).clamp(min=1)
 
-    def scores(self, outputs: Tensor, batch: Batch) -> Tensor:
+    def predictions(self, outputs: Tensor, batch: Batch) -> Tensor:
         return self.crf.marginals(self._emissions(outputs), batch["counted"])[..., 1:]

@@ -1,6 +1,6 @@
 """An encoder on a CPU, where every padded token and every random number costs time.
 
-A batch goes through the encoder as one line of tokens, and only attention parts it into examples.
+A batch goes through the encoder as one flat sequence, which only attention splits into examples.
 """
 
 from functools import cache
@@ -13,26 +13,26 @@ from torch.nn import functional
 from transformers import AttentionInterface
 
 NAME = "foldwise-unpadded"
-STARTS = 2**20  # places in the stored noise at which a mask may begin
+STARTS = 2**20  # offsets in the precomputed buffer at which a dropout mask may begin
 
 
 @cache
-def _noise(share: float, size: int) -> Tensor:
-    """A longer one begins as a shorter one does, so its size never changes a mask."""
-    kept = np.random.default_rng(0).random(size, np.float32) >= share
-    return torch.from_numpy(kept * np.float32(1 / (1 - share)))
+def _noise(rate: float, size: int) -> Tensor:
+    """A buffer of dropout factors. A longer one extends a shorter one, so masks never change."""
+    kept = np.random.default_rng(0).random(size, np.float32) >= rate
+    return torch.from_numpy(kept * np.float32(1 / (1 - rate)))
 
 
-def _dropped(values: Tensor, share: float) -> Tensor:
-    """Dropout by a random stretch of stored noise. Drawing it anew takes a seventh of a step."""
+def _dropout(values: Tensor, rate: float) -> Tensor:
+    """Dropout masks are slices of a precomputed buffer. Drawing them takes a seventh of a step."""
     size, start = values.numel(), int(torch.randint(STARTS, ()))
-    noise = _noise(share, 1 << (STARTS + size).bit_length())
+    noise = _noise(rate, 1 << (STARTS + size).bit_length())
     return values * noise[start : start + size].view(values.shape).to(values.dtype)
 
 
 class _Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return _dropped(input, self.p) if self.training and self.p else input
+        return _dropout(input, self.p) if self.training and self.p else input
 
 
 def _attention(
@@ -45,16 +45,16 @@ def _attention(
 ) -> tuple[Tensor, None]:
     """`tensors` begin with the query, key and value, each (1, heads, tokens, size)."""
     sizes = [count * length for count, length in shapes]
-    parts = (line.squeeze(0).transpose(0, 1).split(sizes) for line in tensors[:3])
-    mixed = []
-    for shape, *three in zip(shapes, *parts, strict=True):
-        query, key, value = (part.unflatten(0, shape).transpose(1, 2) for part in three)
+    parts = (flat.squeeze(0).transpose(0, 1).split(sizes) for flat in tensors[:3])
+    attended = []
+    for shape, *qkv in zip(shapes, *parts, strict=True):
+        query, key, value = (part.unflatten(0, shape).transpose(1, 2) for part in qkv)
         if dropout:
-            heads = _dropped((query * scaling @ key.mT).softmax(-1), dropout) @ value
+            heads = _dropout((query * scaling @ key.mT).softmax(-1), dropout) @ value
         else:
             heads = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
-        mixed.append(heads.transpose(1, 2).flatten(0, 1))
-    return torch.cat(mixed)[None], None
+        attended.append(heads.transpose(1, 2).flatten(0, 1))
+    return torch.cat(attended)[None], None
 
 
 def adapt(body: Any) -> None:
@@ -70,8 +70,8 @@ def adapt(body: Any) -> None:
 def read(body: Any, inputs: dict[str, Tensor], mask: Tensor, first_position: int) -> Tensor:
     """(examples, tokens, hidden) states of padded inputs. Examples of one length attend at once."""
     lengths, order = mask.sum(1).sort(stable=True)
-    line, position = mask[order].nonzero(as_tuple=True)
-    place = order[line] * mask.shape[1] + position
+    example, position = mask[order].nonzero(as_tuple=True)
+    place = order[example] * mask.shape[1] + position
     distinct, counts = lengths.unique_consecutive(return_counts=True)
     states = body(
         **{name: values.flatten()[place][None] for name, values in inputs.items()},

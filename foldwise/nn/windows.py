@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from foldwise.core.dataset import SIDE, Dataset, Index, Predictions
 from foldwise.core.ragged import offsets, ranges
 from foldwise.nn.batches import Arrays, Examples
-from foldwise.nn.subwords import Subwords, character_scores, token_targets
+from foldwise.nn.subwords import Subwords
+from foldwise.text.alignment import character_values, token_means
 from foldwise.text.sentences import Passages, stems
 
 
-def window_ranges(tokens: int, room: int, overlap: float) -> list[Index]:
+def window_ranges(tokens: int, budget: int, overlap: float) -> list[Index]:
     """The fewest windows of one size that cover every token."""
-    shared = int(overlap * room)
-    count = max(1, -(-(tokens - shared) // (room - shared)))
+    shared = int(overlap * budget)
+    count = max(1, -(-(tokens - shared) // (budget - shared)))
     size = -(-(tokens + (count - 1) * shared) // count)
     starts = np.linspace(0, tokens - size, count).round().astype(np.int64)
     return [np.arange(start, start + size) for start in starts]
@@ -35,7 +36,7 @@ def _lead(rows: Dataset) -> "pd.Series[str] | None":
 
 
 class Windows(Examples):
-    """All examples' tokens lie in one line, example i from `starts[i]`."""
+    """All examples' tokens lie in one flat sequence, where example i begins at `starts[i]`."""
 
     def __init__(
         self, rows: Dataset, subwords: Subwords, limit: int, long_text: str, overlap: float
@@ -52,14 +53,14 @@ class Windows(Examples):
         lead_texts = _lead(rows)
         leads = None if lead_texts is None else subwords.split(lead_texts)
         template = subwords.template(1 if leads is None else 2)
-        room = limit - sum(len(part) for part, _ in template if isinstance(part, list))
+        budget = limit - sum(len(part) for part, _ in template if isinstance(part, list))
         parts: list[Any] = []
         row, kept = [], []
         for number, code in enumerate(self.main.codes.tolist()):
             main, lead = self.main.ids[code], []
             if leads is not None:
-                lead = [leads.ids[leads.codes[number]][: max(room // 2, room - len(main))]]
-            for tokens in self._choose(number, code, room - sum(map(len, lead))):
+                lead = [leads.ids[leads.codes[number]][: max(budget // 2, budget - len(main))]]
+            for tokens in self._choose(number, code, budget - sum(map(len, lead))):
                 texts = [*lead, main[tokens]]
                 parts += [texts[part] if isinstance(part, int) else part for part, _ in template]
                 row.append(number)
@@ -77,18 +78,18 @@ class Windows(Examples):
             is_main = [part == (0 if leads is None else 1) for part, _ in template]
             self._index_tokens(np.repeat(np.tile(is_main, len(row)), sizes), kept)
 
-    def _choose(self, row: int, code: int, room: int) -> list[Index]:
+    def _choose(self, row: int, code: int, budget: int) -> list[Index]:
         """The main text's tokens in each of a row's examples."""
         count, how = len(self.main.ids[code]), self.long_text
-        if count <= room:
+        if count <= budget:
             return [np.arange(count)]
         if self.tagging or how == "windows":
-            return window_ranges(count, room, self.overlap)
+            return window_ranges(count, budget, self.overlap)
         self.truncated += 1
         if self.by_sentence:
-            return [np.sort(np.concatenate(list(self._best_sentences(row, code)))[:room])]
-        tail = room // 4 if how == "head-tail" else 0
-        return [np.r_[: room - tail, count - tail : count]]
+            return [np.sort(np.concatenate(list(self._best_sentences(row, code)))[:budget])]
+        tail = budget // 4 if how == "head-tail" else 0
+        return [np.r_[: budget - tail, count - tail : count]]
 
     def _best_sentences(self, row: int, code: int) -> Iterator[Index]:
         if code not in self._passages:
@@ -96,25 +97,26 @@ class Windows(Examples):
             cuts = np.searchsorted(begins, passages.bounds[1:-1])
             self._passages[code] = passages, np.split(np.arange(len(begins)), cuts)
         passages, sentences = self._passages[code]
-        return (sentences[n] for n in passages.ranked(stems(self.rows.frame["text"].iat[row])))
+        return (sentences[n] for n in passages.ranked(stems(self.rows.text.iat[row])))
 
     def _index_tokens(self, is_main: NDArray[np.bool_], kept: list[Index]) -> None:
-        """Number the main texts' tokens through all rows; `source` leads from windows to those."""
-        self.spans = [self.main.spans[code] for code in self.main.codes]
-        self.first_token = offsets(np.array([len(spans) for spans in self.spans]))
+        """Number the main texts' tokens through all rows; `source` maps windows' tokens to them."""
+        spans = [self.main.spans[code] for code in self.main.codes]
+        counts = np.array([len(own) for own in spans])
+        self.first_token = offsets(counts)
+        self.spans = np.concatenate(spans) + np.repeat(self.rows.starts[:-1], counts)[:, None]
         self.source = np.full(len(self.ids), -1)
         self.source[is_main] = np.concatenate(
             [tokens + self.first_token[row] for row, tokens in zip(self.row, kept, strict=True)]
         )
         if self.rows.y is not None:
-            per_row = np.split(self.rows.y[:, 0], self.rows.starts[1:-1])
-            targets = map(token_targets, self.spans, per_row)
-            self.targets = np.concatenate([*targets, np.zeros(1, np.float32)])  # source -1 is last
+            targets = token_means(self.rows.y[:, :1].astype(np.float64), *self.spans.T)
+            self.targets = np.append(targets, np.float32(0))  # the last one is for source -1
 
-    def _padded(self, line: NDArray[Any], index: Index, filler: int) -> Index:
+    def _padded(self, flat: NDArray[Any], index: Index, filler: int) -> Index:
         lengths = self.lengths[index]
         padded = np.full((len(index), max(1, lengths.max())), filler, np.int64)
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = line[
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = flat[
             ranges(self.starts[index], lengths)
         ]
         return padded
@@ -147,7 +149,5 @@ class Windows(Examples):
             context = np.minimum(counted.cumsum(1), counted[:, ::-1].cumsum(1)[:, ::-1])[counted]
             np.add.at(totals, source[counted], output[..., 0][counted] * context)
             np.add.at(weights, source[counted], context)
-        per_row = np.split(totals / weights, self.first_token[1:-1])
-        return np.concatenate([*map(character_scores, self.spans, per_row, self.rows.sizes)])[
-            :, None
-        ]
+        starts, ends = self.spans.T
+        return character_values((totals / weights)[:, None], starts, ends, self.rows.starts)

@@ -24,15 +24,15 @@ Reading = Literal["shared", "apart", "joined"]
 
 @dataclass(frozen=True)
 class _Texts:
-    """Where each example's text lies in the line of all words."""
+    """Where each example's text lies in the flat sequence of all words."""
 
     starts: Index
     sizes: Index
-    cut: Index  # words lost
+    cut: Index  # words lost to truncation
 
 
 class WordExamples(Examples):
-    """One example a row, ordered by main text so that scoring batches share theirs."""
+    """One example a row, ordered by main text so that batches share theirs at prediction."""
 
     def __init__(self, rows: Dataset, settings: Recurrent, reading: Reading) -> None:
         self.rows, self.settings, self.reading = rows, settings, reading
@@ -43,12 +43,12 @@ class WordExamples(Examples):
         self.row = np.argsort(pd.factorize(main)[0], kind="stable")
 
         self._numbers: dict[str, int] = defaultdict(count().__next__)
-        self._line = array.array("i")
+        self._word_ids = array.array("i")
         self.lead = self._read(leads, settings.lead_length)
         if reading == "joined" and not parts:
             self.lead.sizes[:] = 0
         self.main = self._read(main, settings.max_length)
-        self.words, self.line = list(self._numbers), np.frombuffer(self._line, np.int32)
+        self.words, self.word_ids = list(self._numbers), np.frombuffer(self._word_ids, np.int32)
         self.lengths = self.main.sizes + (self.lead.sizes if reading == "joined" else 0)
         self.lexicon = lexicon(settings.vectors, settings.combine)
         self.fixed = self.lexicon.index(self.words)
@@ -56,10 +56,10 @@ class WordExamples(Examples):
 
     def _read(self, texts: pd.Series, limit: int) -> _Texts:
         codes, distinct = pd.factorize(texts)
-        first, totals = len(self._line), []
+        first, totals = len(self._word_ids), []
         for text in distinct.tolist():
             tokens = tokenize(text) or [""]  # a network needs a step to take
-            self._line.extend(map(self._numbers.__getitem__, tokens[:limit]))
+            self._word_ids.extend(map(self._numbers.__getitem__, tokens[:limit]))
             totals.append(len(tokens))
         sizes, at = np.minimum(totals, limit), codes[self.row]
         return _Texts(first + offsets(sizes)[at], sizes[at], (np.array(totals) - sizes)[at])
@@ -67,7 +67,7 @@ class WordExamples(Examples):
     @property
     def counts(self) -> dict[str, int]:
         """How often each word is read, over distinct texts."""
-        counts = zip(self.words, np.bincount(self.line).tolist(), strict=True)
+        counts = zip(self.words, np.bincount(self.word_ids).tolist(), strict=True)
         return {word: number for word, number in counts if word}
 
     def coverage(self) -> dict[str, float]:
@@ -85,7 +85,7 @@ class WordExamples(Examples):
         lengths = sizes.sum(axis=1)
         ids = np.zeros((len(index), lengths.max()), np.int64)
         real = np.arange(ids.shape[1]) < lengths[:, None]
-        ids[real] = self.line[ranges(starts.ravel(), sizes.ravel())]
+        ids[real] = self.word_ids[ranges(starts.ravel(), sizes.ravel())]
         return ids, lengths
 
     def sequences(self, index: Index) -> tuple[dict[str, tuple[Index, Index]], Index]:

@@ -33,13 +33,13 @@ class Extractor(nn.Module):
 
 
 def masked(values: Tensor, mask: Tensor) -> Tensor:
-    """Padding made too low to win a maximum or to count in a softmax."""
+    """Set padding so low that it cannot win a maximum or count in a softmax."""
     return values.masked_fill(~mask, torch.finfo(values.dtype).min)
 
 
-def attend(text: Encoded, scores: Tensor) -> tuple[Tensor, Tensor]:
-    """The states averaged by the softmax of (B, T) scores, and those weights."""
-    weights = masked(scores, text.mask).softmax(1)
+def attend(text: Encoded, logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The states averaged by the softmax of (B, T) logits, and those weights."""
+    weights = masked(logits, text.mask).softmax(1)
     return (weights[:, None] @ text.states)[:, 0], weights
 
 
