@@ -57,7 +57,7 @@ def reloaded(model, rows, folder):
 
 
 def stack(train, folder):
-    """Both models, saved and loaded, as one function from rows to their scores side by side."""
+    """Both models, saved and loaded, as one function from rows to their predictions side by side."""
     folder.mkdir(exist_ok=True)
     Featurizer.fit(train).save(folder)
     features = Featurizer.load(folder, train.task)
@@ -65,41 +65,41 @@ def stack(train, folder):
     train = replace(train, features=features.held_out(train), inputs=linear.predict(train))
     gbm = reloaded(GbmModel(train.task, Gbm(trees=5), 0), train, folder / "gbm")
 
-    def score(rows):
+    def predict(rows):
         rows = replace(rows.unlabelled(), features=features.transform(rows))
         inputs = linear.predict(rows)
         return np.stack([inputs, gbm.predict(replace(rows, inputs=inputs))])
 
-    return score
+    return predict
 
 
 @pytest.mark.parametrize("pair", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_sixty_rows_are_learnt_and_a_row_scores_the_same_in_any_batch(kind, pair, tmp_path):
-    score, test = stack(made_up(kind, 60, pair=pair), tmp_path), made_up(kind, 12, 1, pair)
-    scores = score(test)
-    assert scores.dtype == np.float32
-    assert np.abs(scores - test.y).max() < 0.5
+def test_sixty_rows_are_learnt_and_a_row_predictions_the_same_in_any_batch(kind, pair, tmp_path):
+    predict, test = stack(made_up(kind, 60, pair=pair), tmp_path), made_up(kind, 12, 1, pair)
+    predictions = predict(test)
+    assert predictions.dtype == np.float32
+    assert np.abs(predictions - test.y).max() < 0.5
     odd = with_texts(test, "", test.text[1], " \n", "猫 🙂 unseen " * 50, "...")
-    together = score(odd)
+    together = predict(odd)
     assert np.isfinite(together).all()
     assert np.array_equal(
-        together[:, odd.units(np.array([1]))], scores[:, test.units(np.array([1]))]
+        together[:, odd.units(np.array([1]))], predictions[:, test.units(np.array([1]))]
     )
-    alone = [score(odd.take(np.array([row]))) for row in range(3)]
+    alone = [predict(odd.take(np.array([row]))) for row in range(3)]
     assert np.array_equal(np.hstack(alone), together[:, : odd.starts[3]])
 
 
 @pytest.mark.parametrize("pair", [False, True])
 @pytest.mark.parametrize("kind", KINDS[:3])
-def test_naive_bayes_learns_and_scores_a_row_the_same_in_any_batch(kind, pair, tmp_path):
+def test_naive_bayes_learns_and_predictions_a_row_the_same_in_any_batch(kind, pair, tmp_path):
     train, test = made_up(kind, 300, pair=pair), made_up(kind, 12, 1, pair)
     model = reloaded(BayesModel(train.task, Bayes(words=2), 0), train, tmp_path / "bayes")
-    scores = model.predict(test.unlabelled())
-    assert scores.dtype == np.float32 and ((scores > 0.5) == test.y).mean() > 0.9
+    predictions = model.predict(test.unlabelled())
+    assert predictions.dtype == np.float32 and ((predictions > 0.5) == test.y).mean() > 0.9
     odd = with_texts(test, "", test.text[1], "猫 🙂 unseen " * 50)
     assert np.isfinite(model.predict(odd)).all() and np.array_equal(
-        model.predict(odd)[1], scores[1]
+        model.predict(odd)[1], predictions[1]
     )
     assert np.isfinite(model.predict(odd.take(np.array([0])))).all()
 
@@ -113,16 +113,16 @@ def test_a_script_without_spaces(kind, tmp_path):
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "spans"])
 def test_a_class_that_the_fold_lacks_is_unlikely_but_possible(kind, tmp_path):
     rows = made_up(kind, 60)
-    scores = stack(rows.take(np.flatnonzero(np.arange(60) % 3)), tmp_path)(rows)[..., 0]
-    assert 0 < scores.max() < 0.1
+    predictions = stack(rows.take(np.flatnonzero(np.arange(60) % 3)), tmp_path)(rows)[..., 0]
+    assert 0 < predictions.max() < 0.1
 
 
 @pytest.mark.parametrize("pair", [False, True])
 @pytest.mark.parametrize("texts", [["one"], ["", ""], ["a", "b", "c"]])
 def test_next_to_nothing_to_train_on(texts, pair, tmp_path):
     rows = made_up("multiclass", 9, pair=pair)
-    scores = stack(replace(with_texts(rows, *texts), y=rows.y[: len(texts)]), tmp_path)(rows)
-    assert np.allclose(scores.sum(axis=2), 1)
+    predictions = stack(replace(with_texts(rows, *texts), y=rows.y[: len(texts)]), tmp_path)(rows)
+    assert np.allclose(predictions.sum(axis=2), 1)
 
 
 def test_the_same_seed_saves_the_same_bytes(tmp_path):
@@ -150,7 +150,7 @@ def test_what_a_token_means_can_depend_on_a_side_column(tmp_path):
     assert np.array_equal(model.predict(rows) > 0.5, y)
 
 
-def test_training_rows_are_described_as_if_their_fold_were_new():
+def test_training_rows_get_features_as_if_their_fold_were_new():
     rows = made_up("binary", 4)
     rows = replace(rows, frame=rows.frame.assign(text=["a odd", "a b", "a odd", "a b"]))
     features = Featurizer.fit(rows).held_out(rows)

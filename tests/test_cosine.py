@@ -36,10 +36,10 @@ def test_like_texts_are_told_from_unlike_once_saved_and_in_any_batch(
     model.save(tmp_path)
     loaded = cosine.CosineModel(rows.task, Cosine(encoder="gone"), 0)
     loaded.load(tmp_path)
-    scores, scale = loaded.predict(rows.unlabelled()), 1e3 if kind == "regression" else 1
-    assert np.abs(scores - rows.y).mean() / scale < 0.2
+    predictions, scale = loaded.predict(rows.unlabelled()), 1e3 if kind == "regression" else 1
+    assert np.abs(predictions - rows.y).mean() / scale < 0.2
     monkeypatch.setattr(cosine, "CHUNK", 7)
-    np.testing.assert_allclose(loaded.predict(rows), scores, atol=1e-4 * scale)
+    np.testing.assert_allclose(loaded.predict(rows), predictions, atol=1e-4 * scale)
 
 
 def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):

@@ -1,4 +1,4 @@
-"""A teammate's scores reach the rows that they were made for, and no others."""
+"""A teammate's predictions reach the rows that they were made for, and no others."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ def fitted(oof, **keys):
     return model, parts
 
 
-def test_scores_are_matched_by_id_within_their_part():
+def test_predictions_are_matched_by_id_within_their_part():
     model, parts = fitted([["id", "fold", "p"], *([i, 0, i / 64] for i in range(59, -1, -1))])
     assert model.predict(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]
     assert model.predict(parts["test"])[:, 0].tolist() == [0.5, 0.75]
@@ -56,3 +56,9 @@ def test_wrong_files_are_refused(oof, message):
     model, parts = fitted(oof)
     with pytest.raises(FoldwiseError, match=message):
         model.predict(parts["train"])
+
+
+def test_the_layout_of_foldwise_oof_needs_no_keys():
+    header = ["id", "fold", "target", "prediction"]
+    model, parts = fitted([header, *([i, 0, i % 2, i / 64] for i in range(60))])
+    assert model.predict(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]

@@ -71,9 +71,9 @@ def trained(name, rows, folder, **keys):
 def test_learns_new_words_get_vectors_and_padding_changes_nothing(name, keys, vectors, tmp_path):
     model, _ = trained(name, moods(), tmp_path, vectors=vectors, **keys)
     new = moods(16, words=("awful", "GREAT"))
-    scores = model.predict(new.unlabelled())
-    assert ((scores > 0.5) == new.targets).mean() >= 0.9
-    # Half-trained weights, whose scores are not yet pinned to 0 or 1.
+    predictions = model.predict(new.unlabelled())
+    assert ((predictions > 0.5) == new.targets).mean() >= 0.9
+    # Half-trained weights, whose predictions are not yet pinned to 0 or 1.
     model, _ = trained(name, moods(), tmp_path, vectors=vectors, **keys | {"epochs": 1})
     alone = [model.predict(new.take(np.array([row]))) for row in range(len(new))]
     np.testing.assert_allclose(np.concatenate(alone), model.predict(new), atol=1e-5)

@@ -44,17 +44,17 @@ def untrained(rows, encoder, **keys):
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression", "spans"])
-def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
+def test_learns_each_task_and_predictions_the_same_once_saved(kind, bert, tmp_path):
     rows, fresh = moods(160, kind), moods(30, kind, seed=1)
     model = fitted(rows, bert, tmp_path, epochs=8)
     model.save(tmp_path)
     loaded = new_model(rows, "gone")
     loaded.load(tmp_path)
-    scores, scale = loaded.predict(fresh.unlabelled()), 1e3 if kind == "regression" else 1
-    assert np.abs(scores - fresh.y).mean() / scale < 0.2  # 0.5 without learning
-    np.testing.assert_allclose(scores, model.predict(fresh), atol=0.02 * scale)
+    predictions, scale = loaded.predict(fresh.unlabelled()), 1e3 if kind == "regression" else 1
+    assert np.abs(predictions - fresh.y).mean() / scale < 0.2  # 0.5 without learning
+    np.testing.assert_allclose(predictions, model.predict(fresh), atol=0.02 * scale)
     alone = loaded.predict(fresh.take(np.array([7])))
-    np.testing.assert_allclose(alone, scores[fresh.units(np.array([7]))], atol=1e-4 * scale)
+    np.testing.assert_allclose(alone, predictions[fresh.units(np.array([7]))], atol=1e-4 * scale)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_learns_each_task_and_scores_the_same_once_saved(kind, bert, tmp_path):
 )
 def test_learns_with_each_option(kind, keys, bert, tmp_path):
     fresh = moods(30, kind, seed=1)
-    scores = fitted(moods(160, kind), bert, tmp_path, **keys).predict(fresh)
-    assert ((scores > 0.5) == fresh.y).mean() > 0.95
+    predictions = fitted(moods(160, kind), bert, tmp_path, **keys).predict(fresh)
+    assert ((predictions > 0.5) == fresh.y).mean() > 0.95
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,8 @@ def test_packed_unpadded_and_padded_outputs_agree(encoder, kind, tmp_path):
     assert model.encoder.unpadded == (encoder != "modernbert")
 
 
-def test_stored_noise_drops_its_share_anew_each_time_and_keeps_the_mean():
-    first, second = (unpadded._dropped(torch.ones(300, 1000), 0.1) for _ in range(2))
+def test_buffered_dropout_draws_a_new_mask_each_time_and_keeps_the_mean():
+    first, second = (unpadded._dropout(torch.ones(300, 1000), 0.1) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.002)
     assert first.mean() == pytest.approx(1, abs=0.005)
@@ -136,15 +136,15 @@ def test_spans_are_tagged_in_the_first_of_two_texts(bert, tmp_path):
         return with_second_text(rows, ["was the day very bad ?"] * len(rows))
 
     fresh = asked(moods(30, "spans", seed=1))
-    scores = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).predict(fresh)
-    assert ((scores > 0.5) == fresh.y).mean() > 0.99
+    predictions = fitted(asked(moods(160, "spans")), bert, tmp_path, epochs=8).predict(fresh)
+    assert ((predictions > 0.5) == fresh.y).mean() > 0.99
 
 
 def test_packed_shapes_never_change_and_hold_every_example(bert):
     rows = moods(200)
     examples = untrained(rows, bert).encode(rows)
     batches = np.split(np.arange(200), range(32, 200, 32))
-    packing = replace(Packing.fitting(examples.lengths, batches), lines=1)
+    packing = replace(Packing.fitting(examples.lengths, batches), sequences=1)
     passes = [arrays for batch in batches for arrays in packing.passes(examples, batch)]
     assert len({tuple((k, v.shape) for k, v in sorted(p.items())) for p in passes}) == 1
     assert sum(p["real"].sum() for p in passes) == 200
@@ -153,8 +153,8 @@ def test_packed_shapes_never_change_and_hold_every_example(bert):
 
 def test_xlnet_trains_padded_and_refuses_to_pack(tmp_path):
     rows, encoder = moods(160), tiny_encoder(tmp_path, "xlnet")
-    scores = fitted(rows, encoder, tmp_path, pooling="cls").predict(rows)
-    assert ((scores > 0.5) == rows.y).mean() > 0.95
+    predictions = fitted(rows, encoder, tmp_path, pooling="cls").predict(rows)
+    assert ((predictions > 0.5) == rows.y).mean() > 0.95
     with pytest.raises(FoldwiseError, match="cannot be packed"):
         fitted(rows, encoder, tmp_path, packing="always")
 
@@ -208,7 +208,7 @@ def test_a_checkpoint_from_another_kind_of_device_is_passed_over(bert, tmp_path)
     ("trained_with", "loaded_with", "precision"),
     [(True, True, "bf16"), (True, False, "fp32"), (False, True, "fp32")],
 )
-def test_a_cpu_scores_in_bf16_only_if_it_can_and_the_model_was_trained_so(
+def test_a_cpu_predictions_in_bf16_only_if_it_can_and_the_model_was_trained_so(
     trained_with, loaded_with, precision, bert, tmp_path, monkeypatch
 ):
     rows = moods(32)
@@ -273,10 +273,10 @@ def test_special_tokens_in_a_text_are_only_text():
     assert min(ids) > 3
 
 
-def test_empty_texts_get_scores(bert):
+def test_empty_texts_get_predictions(bert):
     rows = dataset(task_named("spans")("span-f1"), [["", " \n", "good", "\ufeff"]])
-    scores = untrained(rows, bert, crf=True).predict(rows)[:, 0]
-    assert (scores > 0).tolist() == [False] * 2 + [True] * 4 + [False]
+    predictions = untrained(rows, bert, crf=True).predict(rows)[:, 0]
+    assert (predictions > 0).tolist() == [False] * 2 + [True] * 4 + [False]
 
 
 @settings(derandomize=True, deadline=None)
