@@ -37,6 +37,33 @@ def pattern():
 """,
     "data/toy/words.txt": "why\nall\nare\n",
 }
+# A model that reads that word list too, and another file that one of its keys names.
+CUSTOM_MODEL = {
+    "pipeline/models/counter.py": """
+from dataclasses import dataclass
+from pathlib import Path
+
+import helper
+from foldwise.models import Model, key
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: str = key("", "A file with a number.", file=True)
+
+
+class Counter(Model[Settings]):
+    def fit(self, rows, scratch): ...
+    def save(self, folder): ...
+    def load(self, folder): ...
+
+    def predict(self, rows):
+        counts = rows.text.str.lower().str.count(helper.pattern()).to_numpy()[:, None]
+        return (counts + 1) / (counts + float(Path(self.settings.scale).read_text()))
+""",
+    "../scale.txt": "5",
+    **{name: CUSTOM_FEATURE[name] for name in ("helper.py", "data/toy/words.txt")},
+}
 
 
 def stage(which, name=NAME):

@@ -1,6 +1,7 @@
 """`runner: dask` on a real scheduler and workers, on loopback and with no dashboard."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,16 +13,23 @@ import psutil
 import pytest
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.files import read_arrays
+from foldwise.core.workspace import opened
+from foldwise.jobs.workers import train
 from foldwise.runners import dask
 from foldwise.runners.local import executed_notebook
 from tests.remote import (  # noqa: F401
+    CUSTOM_MODEL,
     SUBMISSION,
+    edit,
     finish,
     forget,
     install_another_foldwise,
+    jobs_of,
     local_fixture,
     stage,
     workspace_fixture,
+    write,
 )
 
 distributed = pytest.importorskip("distributed")
@@ -114,6 +122,23 @@ def test_a_worker_that_joins_late_runs_the_notebook(scheduler, start_worker, wor
     assert "job 1 of 1" in executed_notebook(job).read_text()
     left = scheduler.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
     assert not [name for name in left if name.startswith("foldwise")]
+
+
+def test_a_workspace_model_is_sent_from_any_directory(
+    scheduler, start_worker, workspace, monkeypatch
+):
+    write(CUSTOM_MODEL)
+    edit("mine", model="counter", scale="../scale.txt", **on(scheduler))
+    job = jobs_of("mine")[0]
+    train([job])
+    expected = read_arrays(job.predictions_file)["test"]
+    shutil.rmtree(job.folder)
+    start_worker("one")
+    monkeypatch.chdir(workspace.parent)
+    with opened(workspace):
+        dask.run([job])
+        assert read_arrays(job.predictions_file)["test"].tolist() == expected.tolist()
+    assert len(set(expected.ravel())) > 1
 
 
 def test_a_failed_job_shows_its_log(scheduler, start_worker, workspace):

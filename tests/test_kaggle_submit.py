@@ -11,7 +11,15 @@ from foldwise.cli.commands import main
 from foldwise.ensemble.blend import saved_summary
 from foldwise.kaggle import web
 from tests.kaggle_stand_in import site_fixture  # noqa: F401
-from tests.remote import CUSTOM_FEATURE, NAME, SUBMISSION, local_fixture, workspace_fixture, write  # noqa: F401
+from tests.remote import (
+    CUSTOM_FEATURE,
+    CUSTOM_MODEL,
+    NAME,
+    SUBMISSION,
+    edit,
+    weigh_all,
+    write,
+)
 from tests.tiny import SAMPLES
 from tests.workspaces import add, repro
 
@@ -93,11 +101,13 @@ def test_the_kernel_brings_the_word_vectors_along(site, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(there, here)
 
 
-def test_an_added_word_list_reaches_the_kernel_and_hides_no_test_file(site, tmp_path, monkeypatch):
+def test_own_code_and_its_files_reach_the_kernel_and_hide_no_test_file(site, tmp_path, monkeypatch):
     (tmp_path / "own").mkdir()
     monkeypatch.chdir(tmp_path / "own")
     add(SAMPLES / "toy-questions", NAME, "--metric", "auc", runs={"gbm": {"model": "gbm"}})
-    write(CUSTOM_FEATURE)
+    write(CUSTOM_FEATURE | CUSTOM_MODEL)
+    edit("mine", model="counter", scale="../scale.txt")
+    weigh_all()
     repro(NAME)
     hidden = pd.read_csv("data/toy/test.csv", dtype=str)[:7].to_csv(index=False).encode()
     site.competitions[NAME] = {"code": True, "files": {"test.csv": hidden}}
