@@ -22,7 +22,7 @@ from benchmarks.workspaces import prepared
 from foldwise.core.dataset import Dataset, Predictions
 from foldwise.models.transformer import Transformer, TransformerModel
 from foldwise.nn.device import Device
-from foldwise.nn.subwords import character_scores, token_targets
+from foldwise.text.alignment import character_values, token_means
 
 Work = Callable[[], float | None]
 
@@ -90,7 +90,8 @@ def _examples(case: Case, tokenizer: Any, rows: Dataset) -> tuple[list[dict[str,
         marks, labels = np.split(rows.targets[:, 0], rows.starts[1:-1]), []
         places = zip(encoded["overflow_to_sample_mapping"], encoded["offset_mapping"], strict=True)
         for row, spans in places:
-            labels.append((token_targets(np.array(spans), marks[row]) >= 0.5).astype(int).tolist())
+            targets = token_means(marks[row][:, None], *np.array(spans).T)[:, 0]
+            labels.append((targets >= 0.5).astype(int).tolist())
     names = [name for name in tokenizer.model_input_names if name in encoded]
     return [
         {n: encoded[n][i] for n in names} | {"labels": y} for i, y in enumerate(labels)
@@ -143,9 +144,9 @@ def trainer(case: Case, setup: Setup) -> Work:
         for row, size in enumerate(held.sizes):
             own = np.flatnonzero(rows == row)
             tokens = np.concatenate([probabilities[n, : len(spans[n]), 1] for n in own])
-            predictions.append(
-                character_scores(np.concatenate([spans[n] for n in own]), tokens, size)
-            )
+            starts, ends = np.concatenate([spans[n] for n in own]).T
+            values = character_values(tokens[:, None], starts, ends, np.array([0, size]))
+            predictions.append(values[:, 0])
         return _auc(held, np.concatenate(predictions))
 
     return work

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.config.run import Run
+from foldwise.core import checksums
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import FORMAT, digest_file, link, replacing
 from foldwise.core.workspace import located, relative
@@ -40,7 +41,8 @@ class Shipment:
     def _move_encoder(self, name: str) -> str:
         self.encoder = name
         if self._sends_encoder:
-            files = {f"{ENCODER}/{file.name}": file for file in encoders.files(name)}
+            source = str(located(name)) if located(name).is_dir() else name
+            files = {f"{ENCODER}/{file.name}": file for file in encoders.files(source)}
             self._named.append(Bundle("encoder", files))
         return ENCODER
 
@@ -119,11 +121,19 @@ def receive(jobs: list[Job], output: Path) -> list[Job]:
             (source / path.name).exists()
             for path in (job.about_file, job.predictions_file, job.model_folder)
         )
-        finished = about and predictions and (model or not job.run.keep_models)
+        # A model that saves no file has an empty folder, which no archive or download carries.
+        empty_model = (
+            not model
+            and checksums.cover(source, source / job.predictions_file.name)
+            and not (checksums.damaged(source, [source / job.model_folder.name]))
+        )
+        finished = about and predictions and (model or empty_model or not job.run.keep_models)
         started = not job.fitted and ((about and model) or visible_files(source / job.scratch.name))
         if not job.done and (finished or (started and not _same(source, job.folder))):
             with replacing(job.folder) as draft:
                 shutil.copytree(source, draft, copy_function=link)
+                if empty_model and job.run.keep_models:
+                    (draft / job.model_folder.name).mkdir()
             taken.append(job)
     if taken and (output / EXECUTED).exists():
         with replacing(executed_notebook(jobs[0])) as draft:
