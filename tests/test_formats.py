@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from foldwise import params
@@ -222,6 +223,22 @@ def test_reordered_targets_keep_their_columns(metric, scale):
 def test_several_answers_to_a_test_row_are_refused_for_what_they_are(capsys):
     table({"QuestionId": lambda i: i, "text": sentence}, sample={})
     answers = [[f"{i}_{option}", 0] for i in range(40, 47) for option in "AB"]
-    write(Path("in/sample_submission.csv"), [["QuestionId_Option", "target"], *answers])
+    write(Path("in/sample_submission.csv"), [["QuestionId_Option", "TopicId"], *answers])
     error = refusal(capsys, "add", "in", "--metric", "accuracy")
     assert "several answers to each row of test.csv: ids like '40_A' join its QuestionId" in error
+
+
+def test_an_answer_column_named_like_an_id_is_not_the_id():
+    table({"ticket": str, "text": sentence}, {"TopicId": lambda i: i % 3}, sample={})
+    write("in/sample_submission.csv", [["ticket", "TopicId"], *([i, 0] for i in range(40, 47))])
+    data = add("--metric", "accuracy").data
+    assert (data.id, data.target) == ("ticket", ("TopicId",))
+
+
+@pytest.mark.parametrize("form", ["parquet", "json"])
+def test_a_sample_of_records_keeps_its_header(form):
+    table(sample={}, tests=2)
+    sample = pd.DataFrame({"id": ["r40", "r41"], "guess": [0, 0]})
+    how = {"orient": "records"} if form == "json" else {}
+    getattr(sample, f"to_{form}")(f"in/sample_submission.{form}", **how)
+    assert submitted(add("--metric", "f1"), [1, 0]) == [["id", "guess"], ["r40", "1"], ["r41", "0"]]

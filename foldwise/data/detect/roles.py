@@ -91,7 +91,9 @@ class Roles:
         listed = sample.columns if sample and len(sample.columns) > 1 else []
         own = [name for name in listed if not is_unnamed(name)]
         own = own if len(own) > 1 else listed  # beside the answer alone, row numbers are the ids
-        in_sample = next(filter(columns.named_like_id, own), next(iter(own), None))
+        # An answer column may be named like an id too, but it repeats a placeholder.
+        could = [n for n in own if n == own[0] or test.find(n) or (sample and sample[n].is_unique)]
+        in_sample = next(filter(columns.named_like_id, could), next(iter(own), None))
         if "id" in self.given:
             name = test.named(self.given["id"]) if self.given["id"] else None
             return name, (sample and name and sample.find(name)) or in_sample

@@ -7,7 +7,8 @@ from pathlib import Path
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.detect.columns import first_number
-from foldwise.data.readers.dispatch import read_table
+from foldwise.data.readers.dispatch import JSON, PARQUET, read_table
+from foldwise.data.readers.opening import stem_and_form
 from foldwise.data.readers.table import Table, shown
 
 
@@ -15,6 +16,8 @@ def headerless(
     path: Path, how: Data, test: Table, answers: Sequence[str], told: bool
 ) -> Table | None:
     """The sample, if its first row is an answer like the others, or we are `told` so."""
+    if not told and stem_and_form(path)[1] in (*JSON, *PARQUET):
+        return None  # their records name their own columns
     try:
         sample = read_table(path, how, header_row=False)
     except FoldwiseError:

@@ -52,10 +52,6 @@ class AnswerFormat(ABC):
         return ""
 
     @property
-    def submit(self) -> str:
-        return "probability" if submits_probabilities(self.data, self.metric) else "label"
-
-    @property
     def column_counts(self) -> set[int]:
         """The numbers of columns that the task's answers may take, given the keys."""
         return {1}

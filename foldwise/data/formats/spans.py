@@ -57,7 +57,7 @@ def from_rows(table: Table, names: Sequence[str], owners: Index, rows: Dataset) 
 
 def start_and_end_columns(spans: Sequence[Any]) -> list[Any]:
     """An entry for each span, and an empty one for each text that has none."""
-    each = (np.asarray(found, np.int64).reshape(-1, 2).tolist() for found in spans)
+    each: list[Any] = [np.asarray(found, np.int64).reshape(-1, 2).tolist() for found in spans]
     pairs = [pair for found in each for pair in found or [[None, None]]]
     return [list(column) for column in zip(*pairs, strict=True)]
 
