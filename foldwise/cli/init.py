@@ -7,8 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.workspace.create import create
-from foldwise.workspace.record import write_file
+from foldwise.workspace.create import NO_GIT, create
 
 
 def run(args: Namespace) -> None:
@@ -17,7 +16,6 @@ def run(args: Namespace) -> None:
     if shutil.which("git"):
         _start_history(folder, names)
     else:
-        write_file(folder / ".dvc" / "config.local", b"[core]\n    no_scm = true\n")
         print("There is no git here, so `dvc exp` and `dvc metrics diff` will not work.")
     print(f"Made a workspace. Next: cd {shlex.quote(str(folder))}, foldwise add SOURCE, dvc repro")
 
@@ -29,6 +27,8 @@ def _start_history(folder: Path, names: list[str]) -> None:
     had_history = (folder / ".git").exists()
     if (made := git("init")).returncode:
         raise FoldwiseError(f"`git init` failed in {folder}: {made.stderr.decode().strip()}")
+    if not had_history:
+        (folder / NO_GIT).unlink()
     git("add", "--", *names)
     if had_history or git("commit", "-m", "Start a Foldwise workspace").returncode:
         print("Commit the new files with git before you use `dvc exp`.")

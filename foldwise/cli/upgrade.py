@@ -3,9 +3,15 @@
 from argparse import Namespace
 
 from foldwise.core.workspace import root
-from foldwise.workspace.refresh import refresh
+from foldwise.workspace.upgrade import upgrade
 
 
 def run(args: Namespace) -> None:
-    for line in refresh(root()):
-        print(line)
+    changed = False
+    for line in upgrade(root()):
+        print(line, flush=True)
+        changed = True
+    if changed:
+        print("Next: pip install -r requirements.txt, dvc repro, and commit the changes with git.")
+    else:
+        print("The workspace is up to date.")

@@ -11,6 +11,7 @@ competitions: {}
 
 runs: {}
 """
+NO_GIT = Path(".dvc", "config.local")  # it lets DVC work outside a git repository
 
 
 def create(folder: Path) -> list[str]:
@@ -30,6 +31,8 @@ def create(folder: Path) -> list[str]:
     for name, content in files.items():
         write_file(folder / name, content)
     (folder / "submissions").mkdir(exist_ok=True)
+    if not (folder / NO_GIT).exists() and not (folder / ".git").exists():
+        write_file(folder / NO_GIT, b"[core]\n    no_scm = true\n")
     write_record(folder, files)
     write_file(folder / "params.yaml", PARAMS)  # last, since it marks the folder as a workspace
     return [*files, RECORD.as_posix(), "params.yaml"]

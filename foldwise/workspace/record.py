@@ -9,6 +9,7 @@ from typing import Any
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, replacing, write_json
 from foldwise.core.template import template_files
+from foldwise.core.version import VERSION
 
 RECORD = Path(".foldwise", "release.json")
 OLD_RELEASE = Path(".foldwise", "release.zip")  # 0.1.0's pristine copy of the library
@@ -18,14 +19,13 @@ JOURNAL = Path(".foldwise", "unfinished-upgrade.json")
 def installed() -> dict[str, str]:
     """The library's version, with its URL and commit if pip installed it from git."""
     try:
-        distribution = metadata.distribution("foldwise")
+        origin = json.loads(metadata.distribution("foldwise").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:  # a checkout on PYTHONPATH
-        return {"version": "unknown"}
-    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+        origin = {}
     if "vcs_info" not in origin:
-        return {"version": distribution.version}
+        return {"version": VERSION}
     commit = origin["vcs_info"]["commit_id"]
-    return {"version": distribution.version, "url": origin["url"], "commit": commit}
+    return {"version": VERSION, "url": origin["url"], "commit": commit}
 
 
 def release_files() -> dict[str, bytes]:

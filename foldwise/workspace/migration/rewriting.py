@@ -1,0 +1,215 @@
+"""The user's modules and notebooks, rewritten for the library's new names.
+
+Edits are made at the positions that Python's parser reports, so comments and layout stay.
+`renames.json` holds the old and new names.
+"""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import accumulate
+from typing import Any
+
+Edit = tuple[ast.stmt | ast.expr, str]  # a node, and the text that takes its place
+_CELL_BREAK = "\n# <next cell>\n"
+_MAGIC = "pass  # <magic>"
+
+
+@cache
+def renames() -> dict[str, Any]:
+    return json.loads((files(__package__) / "renames.json").read_text(encoding="utf-8"))
+
+
+def new_name(dotted: str) -> str | None:
+    """Where an old module, or a name in one, is now. None if it is not the old library's."""
+    table = renames()
+    module, _, name = dotted.rpartition(".")
+    if found := table["modules"].get(dotted) or table["names"].get(dotted):
+        return str(found)
+    return f"{table['modules'][module]}.{name}" if module in table["modules"] else None
+
+
+def rewrite(name: str, content: bytes, own_modules: set[str]) -> bytes:
+    """Raises SyntaxError or ValueError for a file that Python or Jupyter could not read."""
+    if not name.endswith(".ipynb"):
+        return _rewrite_source(content.decode(), own_modules, name.split("/")[:-1]).encode()
+    notebook = json.loads(content)
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    cells = [cell for cell in cells if _parses(_without_magics(cell))]
+    before = _CELL_BREAK.join(map(_without_magics, cells))
+    if (after := _rewrite_source(before, own_modules, [])) == before:
+        return content
+    for cell, source in zip(cells, after.split(_CELL_BREAK), strict=True):
+        cell["source"] = source.replace(_MAGIC, "").splitlines(keepends=True)
+    return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def _without_magics(cell: dict[str, Any]) -> str:
+    return re.sub(r"(?m)^([ \t]*)(?=[%!]+[A-Za-z./])", rf"\1{_MAGIC}", "".join(cell["source"]))
+
+
+def _parses(source: str) -> bool:
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return False
+    return True
+
+
+def _rewrite_source(source: str, own_modules: set[str], package: list[str]) -> str:
+    source = source.removeprefix("\ufeff")
+    source = _edited(source, list(_Imports(ast.parse(source), own_modules, package).edits()))
+    source = _edited(source, list(_attribute_edits(ast.parse(source))))
+    source = _edited(source, list(_text_column_edits(ast.parse(source))))
+    source = _with_methods_renamed(source)
+    for pattern, replacement in renames()["patterns"].items():
+        source = re.sub(pattern, replacement, source)
+    return source
+
+
+def _edited(source: str, edits: list[Edit]) -> str:
+    """Where one edited node lies inside another, the outer edit stands."""
+    text = source.encode()  # the parser's columns count bytes
+    starts = [0, 0, *accumulate(map(len, text.splitlines(keepends=True)))]
+    spans = [
+        (starts[n.lineno] + n.col_offset, starts[n.end_lineno or 0] + (n.end_col_offset or 0), new)
+        for n, new in edits
+    ]
+    pieces, done = [], 0
+    for start, end, new in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= done:
+            pieces += [text[done:start], new.encode()]
+            done = end
+    return b"".join([*pieces, text[done:]]).decode()
+
+
+class _Imports:
+    """Edits to import statements, and to the uses of the names that they bind."""
+
+    def __init__(self, tree: ast.AST, own_modules: set[str], package: list[str]) -> None:
+        self.package = package
+        self.nodes = list(ast.walk(tree))
+        self.own_modules = own_modules
+        self.renamed: dict[str, str] = {}  # local names that change
+        self.modules: dict[str, str] = {}  # a local, perhaps dotted, name to its old module
+
+    def edits(self) -> Iterator[Edit]:
+        for node in self.nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom) and (lines := self._statements(node)):
+                yield node, f"\n{' ' * node.col_offset}".join(lines)
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and node.id in self.renamed:
+                yield node, self.renamed[node.id]
+            elif isinstance(node, ast.Attribute) and (use := self._module_use(node)):
+                yield node, use
+
+    def _new_name(self, dotted: str) -> str | None:
+        own = {dotted, dotted.rpartition(".")[0]} & self.own_modules
+        return None if own else new_name(dotted)
+
+    def _statements(self, node: ast.Import | ast.ImportFrom) -> list[str]:
+        """What replaces an import, or nothing if it names no part of the old library."""
+        prefix = ""
+        if isinstance(node, ast.ImportFrom):
+            parents = self.package[: len(self.package) + 1 - node.level] if node.level else []
+            prefix = ".".join(filter(None, [*parents, node.module])) + "."
+        found = {alias: self._new_name(prefix + alias.name) for alias in node.names}
+        if not any(found.values()):
+            return []
+        plain, by_module = [], dict[str, list[str]]()
+        for alias, new in found.items():
+            old, local = prefix + alias.name, alias.asname or alias.name
+            if new and old in renames()["modules"]:
+                self.modules[local] = old
+            if not prefix:
+                plain.append(f"import {new or old}" + f" as {alias.asname}" * bool(alias.asname))
+                if new and not alias.asname:
+                    self.renamed[local] = new
+                continue
+            module, _, name = (new or old).rpartition(".")
+            if not alias.asname and old not in renames()["modules"] and self._is_free(local, name):
+                local = self.renamed[alias.name] = name
+            by_module.setdefault(module, []).append(name if name == local else f"{name} as {local}")
+        return plain + [f"from {m} import {', '.join(names)}" for m, names in by_module.items()]
+
+    def _is_free(self, old: str, new: str) -> bool:
+        """Whether `old` can become `new` throughout the file without meeting another meaning."""
+        for node in self.nodes:
+            declared = [getattr(node, field, None) for field in ("name", "asname", "arg")]
+            if new in (*declared, getattr(node, "id", None)):
+                return False
+            quoted = isinstance(node, ast.Constant) and node.value == old
+            if quoted or (old in declared and not isinstance(node, ast.alias)):
+                return False
+        return True
+
+    def _module_use(self, node: ast.Attribute) -> str | None:
+        """`module.name`, where the module or the name has moved."""
+        local = ast.unparse(node.value)
+        if local not in self.modules:
+            return None
+        old = self.modules[local]
+        module, _, name = (self._new_name(f"{old}.{node.attr}") or "").rpartition(".")
+        if module == renames()["modules"][old]:
+            return f"{self.renamed.get(local, local)}.{name}"
+        return f'__import__("importlib").import_module("{module}").{name}' if module else None
+
+
+def _attribute_edits(tree: ast.AST) -> Iterator[Edit]:
+    """A key such as `task.pair` is matched against the end of an attribute's dotted name."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            dotted = ast.unparse(node)
+            for old, new in renames()["attributes"].items():
+                if re.search(rf"\b{re.escape(old)}$", dotted):
+                    yield node, dotted.removesuffix(old) + new
+
+
+def _text_column_edits(tree: ast.AST) -> Iterator[Edit]:
+    """`rows.frame["text"]` and `rows.frame.text`, also through a variable that holds the frame."""
+    nodes = list(ast.walk(tree))
+    positions = {"text": 0, "text2": 1}
+    variables = {
+        ast.unparse(node.targets[0]): owner
+        for node in nodes
+        if isinstance(node, ast.Assign) and (owner := _frame_owner(node.value, {}))
+    }
+    for node in nodes:
+        if isinstance(node, ast.Subscript) and (owner := _frame_owner(node.value, variables)):
+            for key in ast.walk(node.slice):
+                if isinstance(key, ast.Constant) and key.value in positions:
+                    yield key, f"{owner}.text_columns[{positions[str(key.value)]}]"
+        elif isinstance(node, ast.Attribute) and node.attr in positions:
+            if owner := _frame_owner(node.value, variables):
+                column = f"{owner}.text_columns[{positions[node.attr]}]"
+                yield node, f"{ast.unparse(node.value)}[{column}]"
+
+
+def _frame_owner(node: ast.expr, variables: dict[str, str]) -> str | None:
+    """The dataset whose frame this expression is, or selects rows from."""
+    if isinstance(node, ast.Attribute) and node.attr == "frame":
+        return None if ast.unparse(node.value) == "self" else ast.unparse(node.value)
+    if isinstance(node, ast.Attribute) and node.attr in ("loc", "iloc"):
+        return _frame_owner(node.value, variables)
+    if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
+        return _frame_owner(node.value, variables)
+    return variables.get(node.id) if isinstance(node, ast.Name) else None
+
+
+def _with_methods_renamed(source: str) -> str:
+    """In subclasses of a model, the methods that the library calls, and calls to them."""
+    lines = source.split("\n")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ClassDef) and any("Model" in ast.unparse(b) for b in node.bases):
+            defined = {getattr(member, "name", None) for member in node.body}
+            for old, new in renames()["methods"].items():
+                # A class that has its own method of the new name keeps it under another.
+                steps = [(new, f"_own_{new}")] * (new in defined and old in defined) + [(old, new)]
+                for before, after in steps:
+                    pattern = rf"(\bdef |\bself\.|\bsuper\(\)\.){before}(?=\()"
+                    for number in range(node.lineno - 1, node.end_lineno or 0):
+                        lines[number] = re.sub(pattern, rf"\g<1>{after}", lines[number])
+    return "\n".join(lines)
