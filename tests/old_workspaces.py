@@ -41,7 +41,7 @@ class AverageModel(Model[Settings]):
         return np.tile(score, (rows.starts[-1], 1))
 """
 ENTRY = '    "average": Entry("average:AverageModel", "models.average:Settings"),\n'
-HELPER = 'def count(texts, pattern):\n    return texts.str.count(pattern)\n'
+HELPER = "def count(texts, pattern):\n    return texts.str.count(pattern)\n"
 FEATURE = """
 from features.helper import count
 
@@ -140,7 +140,8 @@ runs:
     gate: [stance-gbm]
     gate_label: unrelated
   spans-linear: {{competition: spans, model: linear, level: 1, below: 0, steps: 10}}
-  spans-gbm: {{competition: spans, model: gbm, level: 2, below: 1, inputs: [spans-linear], trees: 9}}
+  spans-gbm: {{competition: spans, model: gbm,
+    level: 2, below: 1, inputs: [spans-linear], trees: 9}}
 """
 NEW_ROWS = {
     "questions": "data/toy-questions/test.csv",

@@ -93,8 +93,8 @@ def _with_folds_kept(folder: Path, params: Params, text: str, changes: Changes) 
         if would_change:
             text = params_text.with_near_copies_off(text, work.name)
             changes.notes.append(
-                f"{work.name}: `validation.near_copies: false` keeps the folds that its models were "
-                "trained on. Without it, near copies share a fold, which gives a more honest CV "
-                "score, and every run trains again."
+                f"{work.name}: `validation.near_copies: false` keeps the folds that its models "
+                "were trained on. Without it, near copies share a fold, which gives a more honest "
+                "CV score, and every run trains again."
             )
     return text

@@ -28,7 +28,9 @@ def migrate(work: Path, competition: Competition | None) -> None:
         for manifest in draft.glob("runs/*/run.json"):
             content = read_json(manifest)
             content.pop("below", None)
-            content["run"] = {k: v for k, v in content["run"].items() if k not in ("level", "below")}
+            content["run"] = {
+                k: v for k, v in content["run"].items() if k not in ("level", "below")
+            }
             write_json(manifest, content)
         _migrate_prepared(draft / "prepared", competition)
         for path in [*draft.glob("*/*.json"), *draft.glob("runs/*/made-from.json")]:
@@ -101,6 +103,8 @@ def _same_folds(rows: Dataset, frame: pd.DataFrame) -> bool:
 def are_same_rows(stored: Dataset, read: Dataset) -> bool:
     """Whether two datasets differ at most in how their groups are numbered."""
     labels = [None if rows.y is None else rows.y.tobytes() for rows in (stored, read)]
-    frames = [rows.unlabelled().frame.drop(columns="group", errors="ignore") for rows in (stored, read)]
+    frames = [
+        rows.unlabelled().frame.drop(columns="group", errors="ignore") for rows in (stored, read)
+    ]
     same_frames = frames[0].astype(str).equals(frames[1].astype(str))
     return stored.task == read.task and labels[0] == labels[1] and same_frames

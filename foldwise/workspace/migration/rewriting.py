@@ -178,14 +178,16 @@ def _text_column_edits(tree: ast.AST) -> Iterator[Edit]:
         if isinstance(node, ast.Assign) and (owner := _frame_owner(node.value, {}))
     }
     for node in nodes:
-        if isinstance(node, ast.Subscript) and (owner := _frame_owner(node.value, variables)):
+        if not isinstance(node, ast.Subscript | ast.Attribute):
+            continue
+        owner = _frame_owner(node.value, variables)
+        if owner and isinstance(node, ast.Subscript):
             for key in ast.walk(node.slice):
                 if isinstance(key, ast.Constant) and key.value in positions:
                     yield key, f"{owner}.text_columns[{positions[str(key.value)]}]"
-        elif isinstance(node, ast.Attribute) and node.attr in positions:
-            if owner := _frame_owner(node.value, variables):
-                column = f"{owner}.text_columns[{positions[node.attr]}]"
-                yield node, f"{ast.unparse(node.value)}[{column}]"
+        elif owner and isinstance(node, ast.Attribute) and node.attr in positions:
+            column = f"{owner}.text_columns[{positions[node.attr]}]"
+            yield node, f"{ast.unparse(node.value)}[{column}]"
 
 
 def _frame_owner(node: ast.expr, variables: dict[str, str]) -> str | None:

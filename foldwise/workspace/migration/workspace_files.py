@@ -127,7 +127,9 @@ def _save_library_edits(old: OldCode, changes: Changes) -> None:
         if name == REGISTRY and not model_entries.has_other_edits(old):
             changes.notes.append(f"{name}: your models need no entry now; yours are in {PATCH}")
         elif name == "dvc.yaml":
-            changes.notes.append(f"{name}: stages that you added are kept; all edits are in {PATCH}")
+            changes.notes.append(
+                f"{name}: stages that you added are kept; all edits are in {PATCH}"
+            )
         else:
             changes.notes.append(f"{name}: YOUR EDITS NO LONGER APPLY; they are saved in {PATCH}")
     if _WORD_LISTS in names:

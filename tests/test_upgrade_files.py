@@ -1,0 +1,156 @@
+"""`init`, and how `upgrade` rewrites params, the user's code and the template's files."""
+
+import json
+from pkgutil import resolve_name
+
+import pytest
+import yaml
+
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import opened
+from foldwise.models import model_named
+from foldwise.tasks import task_named
+from foldwise.workspace import record, refresh
+from foldwise.workspace.create import create
+from foldwise.workspace.migration import model_entries, params_text
+from foldwise.workspace.migration.rewriting import renames, rewrite
+from foldwise.workspace.upgrade import upgrade
+from tests.old_workspaces import AVERAGE
+
+
+def test_a_new_workspace_is_thin_and_current(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    names = create(tmp_path)
+    assert len(names) < 40
+    assert {"pipeline/train.py", "features/contractions.csv", "dvc.yaml"} <= set(names)
+    record.require_current(tmp_path)
+    assert list(upgrade(tmp_path)) == []
+    with pytest.raises(FoldwiseError, match=r"already has params\.yaml"):
+        create(tmp_path)
+
+
+def test_no_file_is_overwritten_by_a_new_workspace(tmp_path):
+    (tmp_path / "requirements.txt").write_text("mine")
+    with pytest.raises(FoldwiseError, match=r"already has requirements\.txt"):
+        create(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("commit", [None, "abc123"])
+def test_requirements_name_foldwise_only_by_its_git_url(tmp_path, monkeypatch, commit):
+    origin = {"url": "https://example.com/f.git", "vcs_info": {"commit_id": commit}}
+    info = tmp_path / "site/foldwise-9.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: foldwise\nVersion: 9\n")
+    (info / "direct_url.json").write_text(json.dumps(origin if commit else {}))
+    monkeypatch.syspath_prepend(info.parent)
+    create(tmp_path)
+    lines = (tmp_path / "requirements.txt").read_text().splitlines()
+    pinned = [f"foldwise @ git+https://example.com/f.git@{commit}"] * bool(commit)
+    assert [line for line in lines if line.lower().startswith("foldwise")] == pinned
+    assert record.read_record(tmp_path)["library"].get("commit") == commit
+
+
+def test_a_later_release_replaces_only_unedited_files(tmp_path, monkeypatch):
+    create(tmp_path)
+    (tmp_path / "pipeline/blend.py").write_text("mine")
+    later = record.release_files() | dict.fromkeys(
+        ["pipeline/blend.py", "pipeline/train.py", "pipeline/more.py"], b"later"
+    )
+    del later["pipeline/report.py"]
+    monkeypatch.setattr(refresh, "release_files", lambda: later)
+    assert "pipeline/blend.py: kept, because you edited it" in "\n".join(upgrade(tmp_path))
+    found = {path.name: path.read_text() for path in (tmp_path / "pipeline").glob("*.*")}
+    assert found["blend.py"] == "mine"
+    assert found["blend.py.new"] == found["train.py"] == found["more.py"] == "later"
+    assert "report.py" not in found
+    assert list(upgrade(tmp_path)) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: {level: 1, below: 0, model: m}", "a: {model: m}"),
+        ("a: {model: m, level: 1, below: 0}  # é", "a: {model: m}  # é"),
+        ("a:\n    level: 1  # why\n    below: 0\n    model: m", "a:\n    # why\n    model: m"),
+        ("a:\r\n    model: m\r\n    level: 1\r\n    below: 0\r\n", "a:\r\n    model: m\r\n"),
+        ("a: &a {level: 1, x: 2}\n  b: {<<: *a, below: 0}", "a: &a {x: 2}\n  b: {<<: *a}"),
+        ("level: {model: m}", "level: {model: m}"),
+    ],
+)
+def test_levels_go_and_the_rest_of_params_stays(before, after):
+    assert params_text.without_levels(f"runs:\n  {before}") == f"runs:\n  {after}"
+
+
+@pytest.mark.parametrize("entry", ["validation: {}", "validation:\n      seed: 1", "metric: f1"])
+def test_near_copies_are_turned_off_in_any_layout(entry):
+    text = params_text.with_near_copies_off(f"competitions:\n  a:\n    {entry}\n", "a")
+    assert yaml.safe_load(text)["competitions"]["a"]["validation"]["near_copies"] is False
+
+
+def test_every_new_name_exists():
+    for target in [*renames()["modules"].values(), *renames()["names"].values()]:
+        assert resolve_name(target) is not None, target
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "from pipeline.rows import Rows\n\ndef f(rows: Rows): ...  # é Rows",
+            "from foldwise.core.dataset import Dataset\n\ndef f(rows: Dataset): ...  # é Rows",
+        ),
+        (
+            "from datasets import Dataset\nfrom pipeline.rows import Rows",
+            "from datasets import Dataset\nfrom foldwise.core.dataset import Dataset as Rows",
+        ),
+        (
+            "import pipeline.rows\npipeline.rows.Scores",
+            "import foldwise.core.dataset\nfoldwise.core.dataset.Predictions",
+        ),
+        ("from .base import Model", "from foldwise.models import Model"),
+        (
+            "from pipeline import files, mine",
+            "from foldwise.core import files\nfrom pipeline import mine",
+        ),
+        ("from features.cues import x", "from features.cues import x"),  # the user's own module
+        ('rows.frame["text2"]', "rows.frame[rows.text_columns[1]]"),
+        ("f = rows.frame\nf.text.str", "f = rows.frame\nf[rows.text_columns[0]].str"),
+        ('rows["text"], self.frame["text"]', 'rows["text"], self.frame["text"]'),
+        ("self.task.pair, other.pair", "self.task.is_pair, other.pair"),
+        (
+            "class A(Model):\n    def score(self):\n        super().score(), svm.score()",
+            "class A(Model):\n    def predict(self):\n        super().predict(), svm.score()",
+        ),
+    ],
+)
+def test_the_users_code_is_rewritten(before, after):
+    assert rewrite("pipeline/models/a.py", before.encode(), {"features.cues"}).decode() == after
+
+
+def test_a_notebook_keeps_its_magics_and_outputs():
+    sources = ["%time x = 1\nfrom pipeline.rows import Rows", "!ls\nRows", "%%bash\nls -l | wc -l"]
+    cells = [{"cell_type": "code", "source": source, "outputs": [1]} for source in sources]
+    cells = json.loads(rewrite("a.ipynb", json.dumps({"cells": cells}).encode(), set()))["cells"]
+    assert ["".join(cell["source"]) for cell in cells] == [
+        "%time x = 1\nfrom foldwise.core.dataset import Dataset",
+        "!ls\nDataset",
+        sources[2],
+    ]
+    assert all(cell["outputs"] == [1] for cell in cells)
+
+
+@pytest.mark.parametrize("name", ["average", "my-mean"])
+def test_an_entrys_options_move_onto_its_class(tmp_path, name):
+    entry = (
+        'Entry("average:AverageModel", "models.average:Settings", None, ROW_TASKS, threads=True)'
+    )
+    files = {"pipeline/models/average.py": AVERAGE.encode()}
+    for path, content in model_entries.with_entries_on_classes(files, {name: entry}).items():
+        record.write_file(tmp_path / path, rewrite(path, content, set()))
+    with opened(tmp_path):
+        model = model_named(name)
+    assert model.threads and not model.stacks
+    assert model.config().shrink == 0
+    assert model.supports(task_named("binary")("f1"))
+    assert not model.supports(task_named("spans")("span-f1"))
