@@ -13,7 +13,7 @@ from foldwise.tasks import task_named
 from foldwise.workspace import record, refresh
 from foldwise.workspace.create import create
 from foldwise.workspace.migration import model_entries, params_text
-from foldwise.workspace.migration.rewriting import renames, rewrite
+from foldwise.workspace.migration.rewriting import removed_names, renames, rewrite
 from foldwise.workspace.upgrade import upgrade
 from tests.old_workspaces import AVERAGE
 
@@ -117,15 +117,23 @@ def test_every_new_name_exists():
         ('rows.frame["text2"]', "rows.frame[rows.text_columns[1]]"),
         ("f = rows.frame\nf.text.str", "f = rows.frame\nf[rows.text_columns[0]].str"),
         ('rows["text"], self.frame["text"]', 'rows["text"], self.frame["text"]'),
+        (
+            "class A(keras.Model):\n  def score(self): 1",
+            "class A(keras.Model):\n  def score(self): 1",
+        ),
         ("self.task.pair, other.pair", "self.task.is_pair, other.pair"),
         (
-            "class A(Model):\n    def score(self):\n        super().score(), svm.score()",
-            "class A(Model):\n    def predict(self):\n        super().predict(), svm.score()",
+            "import pipeline\nclass A(Model):\n  def score(self):\n    super().score(), s.score()",
+            "import pipeline\nclass A(Model):\n  def predict(self):\n    super().predict(), s.score()",
         ),
     ],
 )
 def test_the_users_code_is_rewritten(before, after):
     assert rewrite("pipeline/models/a.py", before.encode(), {"features.cues"}).decode() == after
+
+
+def test_names_without_a_successor_are_reported():
+    assert removed_names(b"from pipeline.models import MODELS") == ["pipeline.models.MODELS"]
 
 
 def test_a_notebook_keeps_its_magics_and_outputs():

@@ -51,7 +51,7 @@ def _inputs(params: Params) -> Iterator[tuple[str, str, list[Path], object]]:
     """For each stage and name, the files and the params that DVC does not know it to read."""
     features, metrics = _with_helpers(CUSTOM_FEATURES), _with_helpers(CUSTOM_METRICS)
     for name, competition in params.competitions.items():
-        _require_inside(name, competition.submission)
+        require_inside(name, competition.submission)
         source, runs = Path(competition.source).resolve(), params.runs_of(name)
         outside = [f for f in data_files(competition) if not f.resolve().is_relative_to(source)]
         answers = outside + metrics + _with_helpers(formats.user_file(competition.data))
@@ -90,7 +90,7 @@ def _values(runs: dict[str, Run]) -> dict[str, object]:
     return {name: asdict(run) for name, run in runs.items()}
 
 
-def _require_inside(name: str, submission: str) -> None:
+def require_inside(name: str, submission: str) -> None:
     """DVC would refuse it too, but only after all the training."""
     if not Path(os.path.normpath(Path(submission).absolute())).is_relative_to(Path.cwd()):
         raise FoldwiseError(

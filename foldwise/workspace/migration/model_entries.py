@@ -65,8 +65,8 @@ def with_entries_on_classes(files: Files, entries: dict[str, str]) -> Files:
         path = f"pipeline/models/{name.replace('-', '_')}.py"
         if path not in files:  # the entry's name was not its file's
             files[path] = (
-                f"from pipeline.models.{module} import {class_name} as Base\n\n\n"
-                f'class {class_name}(Base):\n    """`model: {name}` finds this file."""\n'
+                f"from pipeline.models.{module} import {class_name} as _Model\n\n\n"
+                f'class {class_name}(_Model):\n    """`model: {name}` finds this file."""\n'
             ).encode()
         files[path] = _with_options(path, files[path].decode(), entry).encode()
     return files

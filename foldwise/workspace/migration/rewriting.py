@@ -32,6 +32,17 @@ def new_name(dotted: str) -> str | None:
     return f"{table['modules'][module]}.{name}" if module in table["modules"] else None
 
 
+def removed_names(content: bytes) -> list[str]:
+    """The old library's names that a file seems to use, and that have no successor."""
+    words = set(re.findall(r"[\w.]+", content.decode(errors="replace")))
+    return [
+        f"{module}.{name}"
+        for module, names in renames()["removed"].items()
+        for name in names
+        if {module, name} <= words or f"{module}.{name}" in words
+    ]
+
+
 def rewrite(name: str, content: bytes, own_modules: set[str]) -> bytes:
     """Raises SyntaxError or ValueError for a file that Python or Jupyter could not read."""
     if not name.endswith(".ipynb"):
@@ -64,7 +75,8 @@ def _rewrite_source(source: str, own_modules: set[str], package: list[str]) -> s
     source = _edited(source, list(_Imports(ast.parse(source), own_modules, package).edits()))
     source = _edited(source, list(_attribute_edits(ast.parse(source))))
     source = _edited(source, list(_text_column_edits(ast.parse(source))))
-    source = _with_methods_renamed(source)
+    if re.search(r"(?m)^\s*(from|import) (foldwise|pipeline|\.)", source):  # not another's `Model`
+        source = _with_methods_renamed(source)
     for pattern, replacement in renames()["patterns"].items():
         source = re.sub(pattern, replacement, source)
     return source
@@ -202,16 +214,23 @@ def _frame_owner(node: ast.expr, variables: dict[str, str]) -> str | None:
 
 
 def _with_methods_renamed(source: str) -> str:
-    """In subclasses of a model, the methods that the library calls, and calls to them."""
+    """In subclasses of the library's classes, the methods that it calls, and calls to them."""
     lines = source.split("\n")
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ClassDef) and any("Model" in ast.unparse(b) for b in node.bases):
-            defined = {getattr(member, "name", None) for member in node.body}
-            for old, new in renames()["methods"].items():
-                # A class that has its own method of the new name keeps it under another.
-                steps = [(new, f"_own_{new}")] * (new in defined and old in defined) + [(old, new)]
-                for before, after in steps:
-                    pattern = rf"(\bdef |\bself\.|\bsuper\(\)\.){before}(?=\()"
-                    for number in range(node.lineno - 1, node.end_lineno or 0):
-                        lines[number] = re.sub(pattern, rf"\g<1>{after}", lines[number])
+        if isinstance(node, ast.ClassDef):
+            for old, new in _method_renames(node):
+                pattern = rf"(\bdef |\bself\.|\bsuper\(\)\.){old}(?=\()"
+                for number in range(node.lineno - 1, node.end_lineno or 0):
+                    lines[number] = re.sub(pattern, rf"\g<1>{new}", lines[number])
     return "\n".join(lines)
+
+
+def _method_renames(node: ast.ClassDef) -> Iterator[tuple[str, str]]:
+    defined = {getattr(member, "name", None) for member in node.body}
+    bases = [ast.unparse(base).partition("[")[0] for base in node.bases]
+    for suffix, methods in renames()["methods"].items():
+        if any(base.endswith(suffix) for base in bases):
+            for old, new in methods.items():
+                if {old, new} <= defined:  # its own method of the new name makes way
+                    yield new, f"_own_{new}"
+                yield old, new

@@ -11,7 +11,7 @@ import yaml
 from foldwise.core.errors import FoldwiseError
 from foldwise.workspace.migration import model_entries
 from foldwise.workspace.migration.old_code import REGISTRY, Files, OldCode, is_users
-from foldwise.workspace.migration.rewriting import rewrite
+from foldwise.workspace.migration.rewriting import removed_names, rewrite
 from foldwise.workspace.record import release_files
 
 SAVED = ".foldwise/before-upgrade"
@@ -111,6 +111,10 @@ def _rewrite_users_files(mine: Files, old: OldCode, changes: Changes) -> None:
         except (SyntaxError, ValueError, KeyError) as error:
             changes.notes.append(f"{name}: not rewritten, because it cannot be read ({error})")
             continue
+        if removed := removed_names(content):
+            changes.notes.append(
+                f"{name}: uses {', '.join(removed)}, which the library has dropped"
+            )
         if name in mine:
             changes.replace(name, mine[name], rewritten)
         else:
