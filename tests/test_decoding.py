@@ -9,6 +9,7 @@ import pytest
 from foldwise.core.dataset import Dataset
 from foldwise.metrics import spans
 from foldwise.tasks import task_named
+from foldwise.tasks.decisions import DECISIONS
 from foldwise.tasks.decoding import SpanDecoder, SubstringDecoder
 from foldwise.tasks.sample import Batch
 
@@ -102,3 +103,7 @@ def test_texts_without_words_have_empty_answers():
     assert SubstringDecoder()(none, batch_of(["", " "], "substring")) == ["", ""]
     assert batch_of([" "]).words.means(np.ones((1, 1), np.float32)).shape == (0, 1)
     assert SpanDecoder()(none, batch_of([""]))[0].shape == (0, 2)
+
+
+def test_stored_blends_keep_their_decisions_names():
+    assert DECISIONS["Spans"] is SpanDecoder and DECISIONS["Substring"] is SubstringDecoder
