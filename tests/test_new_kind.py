@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from foldwise.data.formats.builtin import FORMATS
-from foldwise.data.formats.numbers import Numbers
 
 from foldwise import params, presets
 from foldwise.config.competition import Data
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.links import SIGMOID
 from foldwise.core.paths import Paths
+from foldwise.data.formats.builtin import FORMATS
+from foldwise.data.formats.numbers import Numbers
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import Blend
 from foldwise.stages import everything

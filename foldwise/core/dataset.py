@@ -19,7 +19,6 @@ from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.ragged import offsets, ranges
 from foldwise.core.task import Task
 
-Kind = str
 Predictions = NDArray[np.float32]
 Index = NDArray[np.int64]
 # What is submitted, per row: class numbers (rows,), 0/1 flags or floats (rows, width),
