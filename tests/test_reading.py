@@ -83,7 +83,8 @@ def test_a_saved_file_gives_the_clean_files_rows(form):
     clean = prepared(add("--metric", "rmse"))
     assert clean["train"].text[:4].tolist() == list(odd.values())[:4]
     for part, rows in prepared(add("--metric", "rmse", source="saved")).items():
-        pd.testing.assert_frame_equal(rows.frame, clean[part].frame)
+        frame = rows.frame.rename(columns=str.lower)  # a text field keeps its spelling
+        pd.testing.assert_frame_equal(frame, clean[part].frame)
         assert part == "test" or rows.y.tolist() == clean[part].y.tolist()
 
 
