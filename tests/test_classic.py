@@ -57,7 +57,7 @@ def reloaded(model, rows, folder):
 
 
 def stack(train, folder):
-    """Both models, saved and loaded, as one function from rows to their predictions side by side."""
+    """Both models, saved and loaded, as one function from rows to both predictions."""
     folder.mkdir(exist_ok=True)
     Featurizer.fit(train).save(folder)
     features = Featurizer.load(folder, train.task)
@@ -75,7 +75,7 @@ def stack(train, folder):
 
 @pytest.mark.parametrize("pair", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_sixty_rows_are_learnt_and_a_row_predictions_the_same_in_any_batch(kind, pair, tmp_path):
+def test_sixty_rows_are_learnt_and_a_row_is_predicted_alike_in_any_batch(kind, pair, tmp_path):
     predict, test = stack(made_up(kind, 60, pair=pair), tmp_path), made_up(kind, 12, 1, pair)
     predictions = predict(test)
     assert predictions.dtype == np.float32
@@ -92,7 +92,7 @@ def test_sixty_rows_are_learnt_and_a_row_predictions_the_same_in_any_batch(kind,
 
 @pytest.mark.parametrize("pair", [False, True])
 @pytest.mark.parametrize("kind", KINDS[:3])
-def test_naive_bayes_learns_and_predictions_a_row_the_same_in_any_batch(kind, pair, tmp_path):
+def test_naive_bayes_learns_and_predicts_a_row_the_same_in_any_batch(kind, pair, tmp_path):
     train, test = made_up(kind, 300, pair=pair), made_up(kind, 12, 1, pair)
     model = reloaded(BayesModel(train.task, Bayes(words=2), 0), train, tmp_path / "bayes")
     predictions = model.predict(test.unlabelled())
@@ -152,7 +152,7 @@ def test_what_a_token_means_can_depend_on_a_side_column(tmp_path):
 
 def test_training_rows_get_features_as_if_their_fold_were_new():
     rows = made_up("binary", 4)
-    rows = replace(rows, frame=rows.frame.assign(text=["a odd", "a b", "a odd", "a b"]))
+    rows = replace(with_texts(rows, "a odd", "a b", "a odd", "a b"), y=rows.y)
     features = Featurizer.fit(rows).held_out(rows)
     assert features.values[:, features.names.index("style:unseen share")].tolist() == [0.5] * 4
 

@@ -4,6 +4,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.workspace import located
 
 SETUP = [
     "config.json",
@@ -42,11 +43,11 @@ def _matching(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def files(name: str, commit: str | None = None) -> list[Path]:
-    """Of a folder, or of a model on the hub, which is downloaded if it is not here yet."""
+    """The files of a folder, or of a hub model, which is downloaded if it is not here yet."""
     from huggingface_hub import snapshot_download
 
     for weights in WEIGHTS:
-        folder = Path(name)
+        folder = located(name)
         try:
             if not folder.is_dir():
                 commit = commit or revision(name).name
