@@ -274,7 +274,7 @@ def test_watch_sees_named_files_by_content_and_a_new_stacker():
     before = watched()
     with editing_params() as document:
         document["runs"]["c-gbm"]["inputs"] = ["c-linear", "net"]
-    assert changed_since(before) == {"train@net"}
+    assert changed_since(before) == {"train@net", "train@c-gbm", "blend@c", "report@c"}
 
 
 def test_a_job_that_arrives_damaged_from_another_machine_is_not_gathered():

@@ -85,9 +85,9 @@ def data_files(modules: Iterable[Path], root: Path) -> list[Path]:
 
 def sources(file: Path, root: Path) -> list[Path]:
     """A user's file, the workspace modules that it imports, and the data files that they name."""
-    modules = reachable([file], root)
+    modules = reachable([file] if file.is_file() else [], root)
     return sorted({*modules, *data_files(modules, root)})
 
 
 def digest_sources(file: Path, root: Path) -> str:
-    return digest(sorted(map(digest_file, sources(file, root) if file.is_file() else [])))
+    return digest(sorted(map(digest_file, sources(file, root))))

@@ -1,11 +1,10 @@
-"""Where a competition's files lie, relative to the workspace. `dvc.yaml` names the same paths."""
+"""Where a competition's files lie in the open workspace. `dvc.yaml` names the same paths."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from foldwise.core.workspace import root
 
-ROOT = Path(__file__).resolve().parents[2]  # the folder that holds this copy of the code
 CUSTOM_FEATURES = Path("features", "custom.py")
 CUSTOM_METRICS = Path("pipeline", "scoring", "custom.py")
 UNFINISHED_ADD = Path(".draft-add")  # git and DVC ignore the name

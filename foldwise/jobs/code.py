@@ -104,10 +104,3 @@ def _source_digest(file: Path) -> str | None:
         if isinstance(node, documented) and ast.get_docstring(node) is not None:
             node.body.pop(0)
     return digest(name, ast.unparse(tree)) if tree.body else None
-
-
-def entry_modules(run: Run) -> list[str]:
-    return [imports.module_name(f, root()) for f in user_sources(run) if f.suffix == ".py"]
-
-
-modules_used = entry_modules
