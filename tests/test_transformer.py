@@ -44,7 +44,7 @@ def untrained(rows, encoder, **keys):
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression", "spans"])
-def test_learns_each_task_and_predictions_the_same_once_saved(kind, bert, tmp_path):
+def test_learns_each_task_and_predicts_the_same_once_saved(kind, bert, tmp_path):
     rows, fresh = moods(160, kind), moods(30, kind, seed=1)
     model = fitted(rows, bert, tmp_path, epochs=8)
     model.save(tmp_path)
@@ -208,7 +208,7 @@ def test_a_checkpoint_from_another_kind_of_device_is_passed_over(bert, tmp_path)
     ("trained_with", "loaded_with", "precision"),
     [(True, True, "bf16"), (True, False, "fp32"), (False, True, "fp32")],
 )
-def test_a_cpu_predictions_in_bf16_only_if_it_can_and_the_model_was_trained_so(
+def test_a_cpu_predicts_in_bf16_only_if_it_can_and_the_model_was_trained_so(
     trained_with, loaded_with, precision, bert, tmp_path, monkeypatch
 ):
     rows = moods(32)
