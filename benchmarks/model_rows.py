@@ -144,7 +144,7 @@ def epoch(name: str, competition: str, count: int, ours: bool, setup: Setup) -> 
     train, held = some(rows.trained_in(0), 1), some(rows.validated_in(0), 0.25)
     settings = model_named(name).config(epochs=1, vectors=(str(setup.data / VECTORS),))
     kind = model_named(name)
-    model = (kind if ours else _padded(kind))(rows.task, settings, 0)
+    model: Any = (kind if ours else _padded(kind))(rows.task, settings, 0)
     model.new_network(rows)  # reads the vectors, untimed
     torch.optim.AdamW([torch.zeros(1)])  # the first optimiser spends seconds on imports
 
