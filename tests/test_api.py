@@ -1,6 +1,7 @@
 """`foldwise.fit`, `foldwise.load` and `foldwise run`, called as a notebook or a shell would."""
 
 import html
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import foldwise
 from foldwise import FoldwiseError
 from foldwise.cli import commands as cli
+from foldwise.core.workspace import opened
 from foldwise.models import model_named
 from tests.tiny import SAMPLES
 from tests.workspaces import editing_params, shell
@@ -69,6 +71,7 @@ def test_predict_repeats_the_submission_and_loads_each_model_once(copy, monkeypa
     pd.testing.assert_frame_equal(result.predict(test.iloc[[7, 3]]), expected)
     texts = test["question_text"].iloc[[7, 3]]
     assert result.predict(list(texts))["prediction"].tolist() == expected["prediction"].tolist()
+    assert result.predict(test.iloc[7].to_dict()).iloc[0].equals(expected.iloc[0])
     with pytest.raises(FoldwiseError, match=r"the DataFrame `rows`.*question_text"):
         result.predict(test[["qid"]])
 
@@ -137,6 +140,13 @@ def test_two_workspaces_keep_their_own_code(copy):
         )
         scores.append(foldwise.fit(QUESTIONS, workspace=workspace, **QUICK | {"metric": "own"}).cv)
     assert scores[1] == pytest.approx(2 * scores[0])
+
+
+def test_a_plain_folder_of_scripts_hides_no_library(copy):
+    (copy / "pandas").mkdir()
+    (copy / "pandas/notes.py").touch()
+    with opened(copy):
+        assert importlib.import_module("pandas") is pd
 
 
 def test_run_makes_a_workspace_and_then_goes_by_name(trained, capsys):

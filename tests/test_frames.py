@@ -92,8 +92,8 @@ def test_a_missing_label_is_refused_with_the_frames_name():
     ("cells", "values"),
     [
         (["1", "-2"], [1, -2]),
-        (["0.5", "1.0"], [0.5, 1.0]),
-        *((c, c) for c in (["007", "8"], ["nan"], ["1e5"], ["1_0"], ["1", "x"])),
+        (["0.5", "1"], [0.5, 1.0]),
+        *((c, c) for c in (["007", "8"], ["nan"], ["1e5"], ["1", "1.0"], ["1_0"], ["1", "x"])),
     ],
 )
 def test_only_what_loses_nothing_becomes_a_number(cells, values):

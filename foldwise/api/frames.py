@@ -24,7 +24,10 @@ def is_frame(value: Any) -> bool:
 
 def as_columns(table: Any, what: str) -> pd.DataFrame:
     """The same rows and index, with strings for column names. A named index is a column too."""
-    frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    try:
+        frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    except (TypeError, ValueError) as error:
+        raise FoldwiseError(f"{what} is no table ({error}): pass a DataFrame") from error
     names = [
         ".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
         for name in frame.columns

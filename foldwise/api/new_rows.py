@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from foldwise.api.frames import as_columns, cell, write_frame
@@ -14,15 +15,16 @@ from foldwise.data.readers.table import folded
 
 
 def as_frame(rows: Any, data: Data) -> pd.DataFrame:
-    """Also from a list or Series of texts, or of pairs of texts."""
-    if isinstance(rows, list | tuple | pd.Series) and len(rows):
-        first, names = next(iter(rows)), list(data.text or ["text"])
-        size = 1 if isinstance(first, str) else len(first) if isinstance(first, tuple | list) else 0
-        if size and size != len(names):
+    """Also from a list or Series of texts or of pairs of texts, and from one row as a dict."""
+    if isinstance(rows, dict) and all(map(pd.api.types.is_scalar, rows.values())):
+        rows = [rows]
+    is_sequence = isinstance(rows, list | tuple | np.ndarray | pd.Series)
+    if is_sequence and len(rows) and not isinstance(next(iter(rows)), dict):
+        names = list(data.text or ["text"])
+        rows = pd.DataFrame(list(rows), rows.index if isinstance(rows, pd.Series) else None)
+        if len(rows.columns) != len(names):
             raise FoldwiseError(f"each row needs {' and '.join(names)}: pass a DataFrame")
-        if size:
-            index = rows.index if isinstance(rows, pd.Series) else None
-            rows = pd.DataFrame(list(rows), index, names)
+        rows.columns = names
     return as_columns(rows, "`rows`")
 
 

@@ -20,6 +20,7 @@ from foldwise.core.files import digest_file
 from foldwise.core.paths import Paths
 from foldwise.core.workspace import located
 from foldwise.data.layouts import layout_of
+from foldwise.data.layouts.fnc import BODY_ID
 from foldwise.data.readers.table import folded
 from foldwise.ensemble import freshness
 from foldwise.ensemble.blend import saved_summary
@@ -120,12 +121,13 @@ class Result:
             layout.write(output, ((new, predictor.answers(new)) for new in reader.read_new(path)))
             answers = submission_frame(output, layout)
         data = competition.data
-        if frame is None or data.offsets == "rows" or data.layout == "propaganda":
-            return answers  # with a row for each span
+        row_per_span = data.offsets == "rows" or data.layout == "propaganda"
+        if frame is None or row_per_span or len(answers) != len(frame):
+            return answers
         # The caller's own ids and index come back, so that the answers line up with their rows.
         given = {folded(name): name for name in frame.columns}
         for name in answers.columns:
-            if folded(name) in given.keys() & {folded(data.id or "Body ID")}:
+            if folded(name) in given.keys() & {folded(data.id or BODY_ID)}:
                 answers[name] = frame[given[folded(name)]].array
         return answers.set_axis(frame.index.set_names([None] * frame.index.nlevels))
 

@@ -54,7 +54,7 @@ def competition_for(request: Request, flags: Mapping[str, Any], name_first: bool
     A competition's name without flags stands for it, unless a path of that name exists.
     `name_first` takes it for the name even then.
     """
-    is_name = request.source in Editor().competitions and not flags
+    is_name = request.source in Editor().competitions and all(v is None for v in flags.values())
     if is_name and (name_first or not request.path.exists()):
         print(f"Running {request.source} as {params.FILE} has it")
         return request.source

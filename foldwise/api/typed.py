@@ -12,6 +12,7 @@ import pandas as pd
 
 from foldwise.core.task import Task
 from foldwise.data.layouts.base import Layout
+from foldwise.data.layouts.fnc import BODY_ID, HEADLINE
 from foldwise.data.layouts.propaganda import COLUMNS
 from foldwise.data.readers.table import folded
 
@@ -24,7 +25,8 @@ def typed(cells: Iterable[str]) -> list[Any]:
     for convert in (int, SWITCHES.__getitem__, float):
         with suppress(KeyError, ValueError):
             values = list(map(convert, strings))
-            if list(map(str, values)) == strings and not pd.isna(values).any():
+            spelt = (str(v) in (s, f"{s}.0") for v, s in zip(values, strings, strict=True))
+            if all(spelt) and len({*values}) == len({*strings}) and not pd.isna(values).any():
                 return values
     return strings
 
@@ -43,11 +45,11 @@ def submission_frame(path: Path, layout: Layout) -> pd.DataFrame:
     frame = pd.read_csv(
         path, sep=separator, names=names, dtype=str, na_filter=False, skip_blank_lines=False
     )
-    texts, labels = {*map(folded, data.text), folded("Headline")}, typed_labels(task)
-    inputs = {*map(folded, [*data.side, data.id or "id", "Body ID"])}
+    texts, labels = {*map(folded, data.text), folded(HEADLINE)}, typed_labels(task)
+    inputs = {*map(folded, [*data.side, data.id or "id", BODY_ID])}
     answers = data.answers or [name for name in frame if folded(name) not in inputs | texts]
     # One cell that lists labels, spans or words may happen to hold a single number.
-    listed = len(answers) == 1 and (task.per_character or data.label_list)
+    listed = len(answers) == 1 and (task.per_character or data.label_list or data.format)
     for name, cells in list(frame.items()):
         if folded(name) in texts or (listed and name in answers):
             continue

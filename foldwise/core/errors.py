@@ -12,6 +12,7 @@ OUT_OF_MEMORY = (
 )
 # How torch, LightGBM, the system and the loader of shared libraries say it.
 NO_MEMORY = "(can't|cannot) allocate memory|bad_alloc|failed to map segment|can't start new thread"
+OPTIONAL = ("kaggle", "kagglesdk", "papermill")  # an install with --no-deps may lack them
 
 
 class FoldwiseError(Exception):
@@ -39,6 +40,10 @@ def as_foldwise_errors() -> Iterator[None]:
             raise FoldwiseError(OUT_OF_MEMORY) from error
         if isinstance(error, OSError):
             raise FoldwiseError(str(error)) from error
+        if isinstance(error, ModuleNotFoundError) and error.name in OPTIONAL:
+            raise FoldwiseError(
+                f"this needs {error.name}, which is not installed: run `pip install {error.name}`"
+            ) from error
         raise
 
 

@@ -27,7 +27,16 @@ class _Workspace(MetaPathFinder):
         self.folder = folder
         files = [*folder.glob("*.py"), *folder.glob("*/*.py"), *folder.glob("pipeline/*/*.py")]
         tops = {file.relative_to(folder).parts[0].removesuffix(".py") for file in files}
-        self.packages = tops - {"foldwise", *sys.stdlib_module_names}
+        tops -= {"foldwise", *sys.stdlib_module_names}
+        self.packages = {top for top in tops if not self._yields(top)}
+
+    def _yields(self, top: str) -> bool:
+        """As in Python, a plain folder such as `datasets/` does not hide an installed package."""
+        own = self.folder / f"{top}.py", self.folder / top / "__init__.py"
+        if top in ("features", "pipeline") or any(file.exists() for file in own):
+            return False
+        spec = PathFinder.find_spec(top)
+        return bool(spec and spec.origin)
 
     def owns(self, module: str) -> bool:
         return module.partition(".")[0] in self.packages
