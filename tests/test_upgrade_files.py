@@ -118,8 +118,8 @@ def test_every_new_name_exists():
         ("f = rows.frame\nf.text.str", "f = rows.frame\nf[rows.text_columns[0]].str"),
         ('rows["text"], self.frame["text"]', 'rows["text"], self.frame["text"]'),
         (
-            "class A(keras.Model):\n  def score(self): 1",
-            "class A(keras.Model):\n  def score(self): 1",
+            "class A(tf.Model):\n  def score(self): 1",
+            "class A(tf.Model):\n  def score(self): 1",
         ),
         ("self.task.pair, other.pair", "self.task.is_pair, other.pair"),
         (
