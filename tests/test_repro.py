@@ -54,8 +54,8 @@ def test_a_second_repro_does_nothing(workspace):
 
 def test_editing_a_feature_and_adding_a_seed_repeat_no_neural_job(workspace):
     before, stored = weights(workspace), len([*(workspace / "work/s/jobs").iterdir()])
-    with (workspace / "foldwise/features/pair_features.py").open("a") as file:
-        file.write("\nEDITED = True\n")
+    with (workspace / "features/custom.py").open("a") as file:
+        file.write("\ndef size(rows):\n    return rows['text'].str.len()\n")
     with editing_params(workspace) as document:
         document["runs"]["s-gbm"]["trees"] = 15
         document["runs"]["s-net"]["seeds"] = [0, 1]
@@ -63,6 +63,19 @@ def test_editing_a_feature_and_adding_a_seed_repeat_no_neural_job(workspace):
     after = weights(workspace)
     assert len(after) == 4 and before.items() < after.items()
     assert len([*(workspace / "work/s/jobs").iterdir()]) == stored + 4
+
+
+def test_a_run_like_another_is_the_only_one_that_trains(workspace):
+    with editing_params(workspace) as document:
+        document["runs"]["s-more"] = {"competition": "s", "like": "s-gbm", "trees": 20}
+    log = shell(workspace, "dvc", "repro")
+    assert re.findall("Running stage '(train.*)'", log) == ["train@s-more"]
+
+
+def test_an_edited_stage_script_is_what_runs(workspace):
+    with (workspace / "pipeline/submit.py").open("a") as file:
+        file.write("    print('my own step')\n")
+    assert "my own step" in shell(workspace, "dvc", "repro")
 
 
 def test_predict_gives_the_submission_in_a_second_clone(workspace):
