@@ -66,6 +66,8 @@ def test_repro_goes_on_after_ctrl_c_and_sigkill(folders, tmp_path):
 
 def test_a_full_disk_gets_one_line_and_leaves_earlier_results(folders, tmp_path, monkeypatch):
     folder = shutil.copytree(folders[1], tmp_path / "full")
+    with editing_params(folder) as document:  # a run that is up to date would write nothing
+        document["runs"]["q-net"]["checkpoint_seconds"] = 999
     for stage, name in [("prepare", "q"), ("train", "q-net"), ("blend", "q"), ("submit", "q")]:
         done = subprocess.run(
             ["foldwise", "stage", stage, name],

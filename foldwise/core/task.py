@@ -72,7 +72,7 @@ class Task(ABC):
     @property
     def text_columns(self) -> list[str]:
         """The column of a dataset's frame that holds each text field."""
-        return ["text", "text2"][: len(self.fields)]
+        return [f"text:{name}" for name in self.fields]
 
     @property
     def per_character(self) -> bool:
