@@ -92,6 +92,9 @@ def test_other_flags_give_a_new_result_and_the_old_one_says_so(copy):
     old = foldwise.load(workspace=copy)
     new = foldwise.fit(QUESTIONS, workspace=copy, **QUICK | {"folds": 3})
     assert set(new.oof()["fold"]) == {0, 1, 2}
+    with editing_params(copy) as document:  # an edit that is not trained yet changes no result
+        document["runs"]["toy-questions-gbm"]["seeds"] = [5]
+    assert len(new.oof("gbm")) == 160
     with pytest.raises(FoldwiseError, match="trained again"):
         old.submission()
 

@@ -49,7 +49,7 @@ def fit(source: Any = None, *, workspace: str | Path | None = None, **flags: Any
             name = competition_for(request, flags)
     with inside(folder):
         everything.run(params.load(), name)
-    return Result(name, folder)
+    return Result(name, folder, just_trained=True)
 
 
 def load(name: str | None = None, workspace: str | Path | None = None) -> Result:

@@ -14,6 +14,7 @@ from foldwise.core.task import Unit
 from foldwise.data.prepared import Prepared
 from foldwise.data.readers.table import folded
 from foldwise.ensemble.blend import Blend
+from foldwise.jobs.plan import plan
 from foldwise.jobs.results import RunResult
 from foldwise.params import Params
 
@@ -27,8 +28,13 @@ def run_named(params: Params, name: str, run: str) -> str:
     return full
 
 
-def predictions_frame(params: Params, name: str, run: str | None, part: str) -> pd.DataFrame:
-    """One run's predictions or the blend's. For `train`: the validated rows, out of fold."""
+def predictions_frame(
+    params: Params, name: str, run: str | None, part: str, same_rows: bool = False
+) -> pd.DataFrame:
+    """One run's predictions or the blend's. For `train`: the validated rows, out of fold.
+
+    `same_rows` says that the prepared rows are known to be those that were trained on.
+    """
     params.competition(name)
     paths, run = Paths(name), run and run_named(params, name, run)
     if not (RunResult.of(run, params.run(run)).folder if run else paths.blend).is_dir():
@@ -40,7 +46,8 @@ def predictions_frame(params: Params, name: str, run: str | None, part: str) -> 
     index = np.arange(len(rows))
     if part == "train":
         index = np.flatnonzero(rows.frame["fold"].isin(prepared.scored))
-    _require_current(params, name, run)
+    if not same_rows:
+        _require_current(params, name, run)
     if run:
         predictions = RunResult.of(run, params.run(run)).predictions[part][rows.units(index)]
     else:
@@ -55,8 +62,6 @@ def predictions_frame(params: Params, name: str, run: str | None, part: str) -> 
 
 def _require_current(params: Params, name: str, run: str | None) -> None:
     """Predictions are matched to rows by position, so they must come from these very rows."""
-    from foldwise.jobs.plan import plan
-
     for each in [run] if run else Blend.load(Paths(name).blend).members:
         result = RunResult.of(each, params.run(each))
         stored = {job["hash"] for job in result.jobs} if result.manifest.exists() else set()

@@ -51,7 +51,7 @@ class Result:
     row for each run, with its own CV score, its weight in the blend and its training time.
     """
 
-    def __init__(self, name: str, workspace: Path) -> None:
+    def __init__(self, name: str, workspace: Path, just_trained: bool = False) -> None:
         self.name, self.workspace = name, workspace
         with inside(workspace):
             settings, blend = params.load(), Paths(name).blend
@@ -59,6 +59,8 @@ class Result:
             if not blend.is_dir():
                 raise FoldwiseError(f"{name} is not trained yet: run `foldwise run {name}`")
             summary, self._blend = saved_summary(blend), self._blend_hash()
+            # With these rows, `oof` goes on working while the user edits params and features.
+            self._rows = digest_file(Paths(name).prepared) if just_trained else None
             self.runs: pd.DataFrame = _runs_frame(settings, summary)
         self.metric: str = summary["metric"]
         self.cv: float = summary["cv"]
@@ -91,7 +93,8 @@ class Result:
     def predictions(self, run: str | None = None, part: str = "test") -> pd.DataFrame:
         """The predictions for the test or dev rows, before they are turned into answers."""
         with self._opened() as settings:
-            return predictions_frame(settings, self.name, run, part)
+            same_rows = self._rows == digest_file(Paths(self.name).prepared)
+            return predictions_frame(settings, self.name, run, part, same_rows)
 
     def submission(self) -> pd.DataFrame:
         """The rows of the file at `submission_path`."""
