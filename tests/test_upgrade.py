@@ -148,6 +148,7 @@ def test_edits_are_saved_and_named_and_their_jobs_are_not_kept(old, trained, cap
     [
         ("params.yaml", "metric: agreement", "metric: auc", "delete `data.submit`"),
         ("params.yaml", "submissions/spans.tsv", "../spans.tsv", "write submissions/spans.tsv"),
+        ("work/spans/blend/blend.json", "{", "", "move it out of work/"),
         ("features/custom.py", "features.helper", "features.nowhere", "features/custom.py"),
         ("pipeline/models/average.py", "read_arrays, ", "read_arrays, gone, ", "average.py, line"),
     ],

@@ -123,8 +123,8 @@ def test_every_new_name_exists():
         ),
         ("self.task.pair, other.pair", "self.task.is_pair, other.pair"),
         (
-            "import pipeline\nclass A(Model):\n  def score(self):\n    super().score(), s.score()",
-            "import pipeline\nclass A(Model):\n  def predict(self):\n    super().predict(), s.score()",
+            "import pipeline\nclass A(Model):\n  def score(s): super().score(), m.score()",
+            "import pipeline\nclass A(Model):\n  def predict(s): super().predict(), m.score()",
         ),
     ],
 )
@@ -162,3 +162,16 @@ def test_an_entrys_options_move_onto_its_class(tmp_path, name):
     assert model.config().shrink == 0
     assert model.supports(task_named("binary")("f1"))
     assert not model.supports(task_named("spans")("span-f1"))
+
+
+def test_settings_in_a_file_of_their_own_become_the_config(tmp_path):
+    start, model = AVERAGE.split("class AverageModel(Model[Settings])")
+    files = {
+        "pipeline/settings/mine.py": start.encode(),
+        "pipeline/models/average.py": f"from .base import Model\nclass A(Model){model}".encode(),
+    }
+    entries = {"average": 'Entry("average:A", "settings.mine:Settings")'}
+    for path, content in model_entries.with_entries_on_classes(files, entries).items():
+        record.write_file(tmp_path / path, rewrite(path, content, {"pipeline.settings.mine"}))
+    with opened(tmp_path):
+        assert model_named("average").config(shrink=0.5).shrink == 0.5

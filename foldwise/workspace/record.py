@@ -63,8 +63,9 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def old_results(folder: Path) -> list[Path]:
     """The competitions' folders that hold results in format 1."""
-    abouts = sorted(folder.glob("work/[!.]*/prepared/about.json"))
-    return [path.parents[1] for path in abouts if json.loads(path.read_bytes())["format"] == 1]
+    abouts = folder.glob("work/[!.]*/prepared/about.json")
+    prepared = {path.parents[1] for path in abouts if b'"format": 1,' in path.read_bytes()}
+    return sorted(prepared | {path.parent for path in folder.glob("work/[!.]*/levels")})
 
 
 def require_current(folder: Path) -> None:

@@ -64,7 +64,7 @@ def finish(folder: Path) -> Iterator[str]:
         for work in old_results(folder):
             results.migrate(work, params.competitions.get(work.name))
         for name in journal["competitions"]:
-            if name in params.competitions:
+            if name in params.competitions and Paths(name).prepared.is_dir():
                 yield from _keep_jobs(params, name, journal["runs"])
     if (folder / OLD_RELEASE).exists():
         write_record(folder, release_files())

@@ -15,7 +15,7 @@ from foldwise.workspace.migration import params_text
 from foldwise.workspace.migration.model_entries import added_entries
 from foldwise.workspace.migration.old_code import OldCode
 from foldwise.workspace.migration.old_jobs import OldRuns, current_jobs
-from foldwise.workspace.migration.results import near_copies_change_folds
+from foldwise.workspace.migration.results import near_copies_change_folds, require_readable
 from foldwise.workspace.migration.workspace_files import Changes, file_changes
 from foldwise.workspace.record import RECORD, old_results, write_file
 
@@ -25,6 +25,8 @@ _CUSTOM = ("features.custom", "pipeline.scoring.custom")
 def plan_migration(folder: Path) -> tuple[Changes, OldRuns]:
     """The changes to files, and the trained jobs that may be kept."""
     try:
+        for work in old_results(folder):
+            require_readable(work)
         old = OldCode.of(folder)
         # With a record, git has brought files that were upgraded in another checkout.
         changes = Changes() if (folder / RECORD).exists() else file_changes(folder, old)
@@ -37,7 +39,7 @@ def plan_migration(folder: Path) -> tuple[Changes, OldRuns]:
                 text = _with_folds_kept(folder, params, text, changes)
         for name, competition in params.competitions.items():
             require_inside(name, competition.submission)
-    except (FoldwiseError, SyntaxError) as error:
+    except (FoldwiseError, SyntaxError, UnicodeDecodeError) as error:
         raise FoldwiseError(
             f"{error}\nNothing was changed. Correct this, and run `foldwise upgrade` again."
         ) from error

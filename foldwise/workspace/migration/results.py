@@ -10,9 +10,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
+from pyarrow import parquet
 
 from foldwise.config.competition import Competition
 from foldwise.core.dataset import Dataset
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import link, read_json, remove, replacing, write_json
 from foldwise.core.task import Task, positional_name
 from foldwise.data import folds
@@ -20,9 +22,24 @@ from foldwise.data.layouts import layout_of
 from foldwise.tasks import task_named
 
 
+def require_readable(work: Path) -> None:
+    """Damage must be found before the migration starts, since nothing else runs until it ends."""
+    try:
+        for pattern in ("[!.]*/[!.]*.json", "levels/L0/*.json", "levels/*/[!.]*/*.json"):
+            for path in work.glob(pattern):
+                read_json(path)
+        for part in read_json(work / "prepared" / "about.json")["parts"]:
+            parquet.read_schema(work / "prepared" / f"{part}.parquet")
+    except (FoldwiseError, OSError, ValueError) as error:
+        raise FoldwiseError(
+            f"{work} is damaged or incomplete ({error.__cause__ or error}): restore it, "
+            f"or move it out of work/ to train {work.name} again"
+        ) from error
+
+
 def migrate(work: Path, competition: Competition | None) -> None:
     """Replace `work/N` whole. Files are hard links, so no weights are copied."""
-    with replacing(work) as draft:
+    with replacing(work.resolve()) as draft:
         shutil.copytree(work, draft, copy_function=link, ignore=shutil.ignore_patterns(".*"))
         _move_levels(draft)
         for manifest in draft.glob("runs/*/run.json"):

@@ -78,7 +78,7 @@ def _replace_release(folder: Path, old: OldCode, mine: Files, changes: Changes) 
             merged = _with_added_stages(old.pristine[name], old.edited[name], content)
             changes.replace(name, old.edited[name], merged)
         elif name != ".dvc/config":  # it holds the user's remotes
-            changes.replace(name, old.edited[name], content)
+            changes.writes[name] = content  # the edits go into the patch
 
 
 def _with_added_lines(pristine: bytes, edited: bytes, new: bytes) -> bytes:
