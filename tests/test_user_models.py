@@ -142,7 +142,7 @@ def test_a_faulty_file_is_named_and_spoils_no_other_model(source, message, folde
 @pytest.mark.parametrize("name", ["averag", "base", "neural", "lbfgs", "../average", ""])
 def test_other_names_are_unknown(name, folder):
     (folder / "average.py").write_text(AVERAGE)
-    with pytest.raises(FoldwiseError, match="unknown model .*(did you mean|average)"):
+    with pytest.raises(FoldwiseError, match=r"unknown model .*(did you mean|average)"):
         model_named(name)
 
 

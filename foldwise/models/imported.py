@@ -128,7 +128,7 @@ def _unescaped(cells: pd.Series) -> list[str]:
 
 def _exported_columns(labels: list[str], columns: list[str]) -> list[str]:
     """The columns of predictions if the table is laid out as `foldwise oof` writes it, or none."""
-    if not any(name.partition(":")[0] == "target" for name in columns):
+    if not any(n == "target" or n.startswith(("target:", "prediction:")) for n in columns):
         return []
     if len(labels) == 1:
         return ["prediction"] if "prediction" in columns else []

@@ -14,7 +14,6 @@ from dataclasses import asdict
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
-import foldwise
 from foldwise.config.files import data_files, named_files
 from foldwise.config.run import Run
 from foldwise.core import imports
@@ -22,6 +21,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, digest_file, read_json, replacing_folder, write_json
 from foldwise.core.paths import CUSTOM_FEATURES, CUSTOM_METRICS, WATCHED, WORK
 from foldwise.core.template import PACKAGE
+from foldwise.core.version import VERSION
 from foldwise.data import formats
 from foldwise.jobs.code import user_sources
 from foldwise.params import Params, is_stacked
@@ -37,7 +37,7 @@ def run(params: Params) -> None:
     modules = sorted(PACKAGE.rglob("*.py"))
     pages = sorted((PACKAGE / "report" / "templates").iterdir())
     # Two installs from git may share a version, so the library's source counts as well.
-    library = [foldwise.__version__, digest([digests.of_one(file) for file in modules + pages])]
+    library = [VERSION, digest([digests.of_one(file) for file in modules + pages])]
     with replacing_folder(WATCHED) as folder:
         for stage, name, files, settings in _inputs(params):
             files = digests.of(_with_helpers(script_of(stage)) + files)
