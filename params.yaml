@@ -53,6 +53,18 @@ runs:
   toy-questions-linear:
     competition: toy-questions
     model: linear
+  toy-questions-cleaned:
+    competition: toy-questions
+    like: toy-questions-linear
+    clean: [contractions, misspellings, special, lower, digits]
+  toy-questions-lstm-gru:
+    competition: toy-questions
+    model: lstm-gru
+    clean: [contractions, misspellings, special, lower, digits]
+    hidden: 32
+    epochs: 10
+    batch_size: 16
+    learning_rate: 0.003
   toy-questions-gbm:
     competition: toy-questions
     model: gbm

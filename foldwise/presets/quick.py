@@ -34,6 +34,8 @@ def runs(data: Data, metric: str) -> dict[str, dict[str, Any]]:
     if not task.is_pair and metric == "log-loss":
         found["bayes"] = {"model": "bayes"}
     found = task.quick_runs(found)
+    if "bayes" in found:  # the one cleaning step that helped in CV, and hurt on no competition
+        found["bayes"] = found["bayes"] | {"clean": ["special"]}
     features = data.side or task.is_pair
     if len(data.labels) > (STACKED_CLASSES_WITH_FEATURES if features else STACKED_CLASSES):
         found.pop("gbm", None)
