@@ -1,7 +1,5 @@
 """`foldwise stage`: what `dvc.yaml` runs."""
 
-import importlib
-import sys
 from argparse import Namespace
 
 from foldwise import params
@@ -22,16 +20,4 @@ def run(args: Namespace) -> None:
         return
     if args.stage != "train":
         settings.competition(args.name)
-    elif settings.run(args.name).model == "gbm":
-        _load_lightgbm_alone()
     run_stage(args.stage, settings, args.name)
-
-
-def _load_lightgbm_alone() -> None:
-    """It would spend a second on loading scikit-learn, for wrappers that `gbm` does not use."""
-    if "sklearn" not in sys.modules:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("lightgbm")
-        finally:
-            del sys.modules["sklearn"]

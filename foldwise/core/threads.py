@@ -1,5 +1,7 @@
 """Folds side by side in threads. LightGBM, SciPy, Arrow and Polars work outside Python's lock."""
 
+import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,6 +14,36 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Of prepared files, over all threads. Work on a fold takes 20 to 40 times their size in memory.
 BYTES = 150_000_000
+
+
+class _SharedClock:
+    """Each second is divided among the items that `each` is working on in that second."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running, self._reading, self._read_at = 0, 0.0, time.monotonic()
+
+    def read(self, started: int = 0) -> float:
+        with self._lock:
+            now = time.monotonic()
+            self._reading += (now - self._read_at) / max(self._running, 1)
+            self._running, self._read_at = self._running + started, now
+            return self._reading
+
+    def running(self, work: Callable[[Item], Result], item: Item) -> Result:
+        self.read(started=1)
+        try:
+            return work(item)
+        finally:
+            self.read(started=-1)
+
+
+_clock = _SharedClock()
+
+
+def clock() -> float:
+    """Seconds for timing a job. The times of jobs that overlap add up to the time that passed."""
+    return _clock.read()
 
 
 def count_for(prepared: Path, width: int) -> int:
@@ -36,7 +68,7 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) ->
     limit = partial(threadpool_limits, cores, "openmp")
     with ThreadPoolExecutor(threads, initializer=limit) as pool:
         try:
-            return list(pool.map(work, items))
+            return list(pool.map(partial(_clock.running, work), items))
         except KeyboardInterrupt:
             print("Finishing the folds that have started...", flush=True)
             raise
