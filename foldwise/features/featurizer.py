@@ -18,6 +18,7 @@ from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
 from foldwise.features.user_features import custom_features
 from foldwise.text.arrays import Columns, family
+from foldwise.text.pools import sharing
 from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
 LEXICON_TEXTS = 50_000  # a larger sample hardly changes the document frequencies
@@ -67,7 +68,9 @@ class Featurizer:
             part = Dataset(rows.task, rows.frame.iloc[rows.validated_in(fold)])
             return replace(self, lexicon=lexicon).transform(part)
 
-        return _joined(threads.each(of_fold, folds, at_once), batches)
+        with sharing(lambda: rows.texts):
+            parts = threads.each(of_fold, folds, at_once)
+        return _joined(parts, batches)
 
     def _batch_features(self, frame: pd.DataFrame) -> Features:
         of_unit = {Unit.ROW: self._row_features, Unit.CHARACTER: self._token_features}

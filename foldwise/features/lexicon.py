@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 from scipy.sparse import csr_array
 
+from foldwise.features.ngrams import Block, Blocks, counted
 from foldwise.text.arrays import Floats, Keys, look_up, unit_rows, with_values
 from foldwise.text.tokens import Tokens, keys_of
 
@@ -24,6 +25,11 @@ def stemmed(tokens: Tokens) -> Tokens:
     return tokens.mapped(stems_of(tokens))
 
 
+def _stem_block(tokens: Tokens) -> Blocks:
+    stems = stemmed(tokens)
+    yield "stems", Block(stems.keys, stems.counts)
+
+
 def weighted(counts: csr_array, rarity: Floats) -> csr_array:
     """TF-IDF with L2-normalised rows."""
     return unit_rows(with_values(counts, (1 + np.log(counts.data)) * rarity[counts.indices]))
@@ -38,7 +44,7 @@ class Lexicon:
 
     @classmethod
     def fit(cls, texts: pd.Series, topics: int) -> Self:
-        stems = stemmed(Tokens.of(texts))
+        ((_, stems),) = counted(texts, _stem_block)
         found = np.bincount(stems.counts.indices, minlength=len(stems.keys))
         commonness = (np.log1p(found) / np.log(len(texts) + 2)).astype(np.float32)
         frequent = np.sort(np.argsort(-found, kind="stable")[: TOPIC_WORDS if topics else 0])

@@ -4,7 +4,7 @@ Character n-grams stop at a word's ends, so their matrix is (texts x words) @ (w
 A linear model can multiply by the factors in turn, which have a tenth of the product's non-zeros.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,9 +24,11 @@ from foldwise.text.arrays import (
     ratio,
     row_sums,
     scale_rows,
+    used_columns,
     values_under,
     with_values,
 )
+from foldwise.text.pools import pool_with
 from foldwise.text.tokens import PlacedTokens, Tokens, code_points, distinct_texts, keys_of, lengths
 
 REACH = 4  # tokens on each side in a token's window
@@ -48,6 +50,16 @@ class Block:
 
     def for_rows(self, index: Ints) -> "Block":
         return replace(self, rows=index if self.rows is None else self.rows[index])
+
+    def only(self, texts: Ints) -> "Block":
+        """The block that some of the texts would give alone."""
+        if np.array_equal(texts, np.arange(self.counts.shape[0])):
+            return self
+        counts, kept = used_columns(self.counts[texts])
+        if self.spelling is None:
+            return Block(self.keys[kept], counts)
+        spelling, kept = used_columns(self.spelling[kept])
+        return Block(self.keys[kept], counts, spelling)
 
     def frequencies(self) -> Floats:
         """(n-grams,) document frequencies. A text counts once for each word with the n-gram."""
@@ -111,22 +123,37 @@ def bag_blocks(lower: Tokens, words: int, characters: int) -> Blocks:
         yield "characters", spelled(lower, characters)
 
 
+def counted(texts: pd.Series, blocks: Callable[..., Blocks], *sizes: int) -> Blocks:
+    """`blocks(tokens, *sizes)` for the texts. Those of an open pool are counted only once."""
+    if not (found := pool_with(texts)):
+        yield from blocks(Tokens.of(texts), *sizes)
+        return
+    pool, places = found
+    tokens = pool.once("tokens", lambda: Tokens.of(pool.texts))
+    for name, block in pool.once((blocks, *sizes), lambda: list(blocks(tokens, *sizes))):
+        yield name, block.only(places)
+
+
+def _lower_case_blocks(tokens: Tokens, words: int, characters: int) -> Blocks:
+    return bag_blocks(tokens.lower, words, characters)
+
+
 def text_blocks(column: pd.Series, words: int, characters: int) -> Blocks:
     texts, (rows,) = distinct_texts(column)
-    for name, block in bag_blocks(Tokens.of(texts).lower, words, characters):
+    for name, block in counted(texts, _lower_case_blocks, words, characters):
         yield name, block.for_rows(rows)
 
 
 def pair_blocks(first: pd.Series, second: pd.Series) -> Blocks:
     """The words of the first text that the second has too, and those that it lacks."""
     texts, (left, right) = distinct_texts(first, second)
-    tokens = Tokens.of(texts).lower
-    own = tokens.counts[left]
-    found = values_under(own, tokens.counts, right) > 0
+    ((_, words),) = counted(texts, _lower_case_blocks, 1, 0)
+    own = words.counts[left]
+    found = values_under(own, words.counts, right) > 0
     for name, keep in (("shared", found), ("unshared", ~found)):
         counts = with_values(own, keep).copy()
         counts.eliminate_zeros()
-        yield name, Block(tokens.keys, counts)
+        yield name, Block(words.keys, counts)
 
 
 def token_blocks(

@@ -6,7 +6,10 @@
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from foldwise.core import deadline, threads
 from foldwise.core.progress import duration
@@ -36,10 +39,21 @@ def train(jobs: list[Job]) -> None:
         spread.over_gpus(waiting, devices)
     elif model and model.threads and not waiting[0].run.augment:  # each would fetch the synonyms
         model.load_libraries()  # its libraries must be loaded for their threads to be limited
-        prepared = Prepared(waiting[0].paths.prepared)
-        threads.each(_announced, waiting, threads.count_for(prepared.folder, prepared.task.width))
+        _in_threads(waiting)
     else:
         _in_turn(waiting)
+
+
+def _in_threads(waiting: list[Job]) -> None:
+    from foldwise.text.pools import sharing  # networks do without its libraries
+
+    prepared = Prepared(waiting[0].paths.prepared)
+
+    def texts(part: str) -> list[pd.Series]:
+        return prepared.rows(part).texts
+
+    with sharing(*(partial(texts, part) for part in prepared.parts)):
+        threads.each(_announced, waiting, threads.count_for(prepared.folder, prepared.task.width))
 
 
 def _announced(job: Job) -> None:

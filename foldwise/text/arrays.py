@@ -74,6 +74,15 @@ def count_matrix(ids: Ints, sizes: Ints, width: int) -> csr_array:
     return matrix
 
 
+def used_columns(matrix: csr_array) -> tuple[csr_array, Ints]:
+    """The matrix without its empty columns, and the numbers of those that remain."""
+    used = np.zeros(matrix.shape[1], bool)
+    used[matrix.indices] = True
+    number, kept = np.cumsum(used, dtype=matrix.indices.dtype) - 1, np.flatnonzero(used)
+    parts = matrix.data, number[matrix.indices], matrix.indptr
+    return csr_array(parts, shape=(matrix.shape[0], len(kept))), kept
+
+
 def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
     """A matrix with the same sparsity pattern and other values."""
     parts = values.astype(np.float32, copy=False), matrix.indices, matrix.indptr
