@@ -17,8 +17,15 @@ class Blending:
     folds: int | None = key(
         None, "Answer with the models of only this many folds, for speed. Empty: all.", ge=1
     )
+    refit: bool = key(
+        False,
+        "Train each run once more on all training rows, and answer with that model in place of "
+        "the fold models. The weights, the decision and the CV score stay those of the folds.",
+    )
 
     def __post_init__(self) -> None:
+        if self.refit and self.folds:
+            raise ValueError("with `refit`, no fold's model answers: delete `folds` or `refit`")
         if self.weights is None:
             return
         if not (all(0 <= w < float("inf") for w in self.weights.values()) and self.chosen):

@@ -58,6 +58,10 @@ class Predictor:
         results = {run: RunResult.of(run, settings) for run, settings in runs.items()}
         trained = {run: result.run for run, result in results.items() if result.manifest.exists()}
         self.runs = needed_runs(list(self.blend.members), trained)
+        if len({results[run].is_refit for run in self.runs}) > 1:
+            raise FoldwiseError(
+                f"only some of {name}'s runs are trained as `blend.refit` says: run `dvc repro`"
+            )
         self.folds: dict[int, dict[str, list[FoldModel]]] = {}
         for run, settings in self.runs.items():
             if not settings.keep_models:

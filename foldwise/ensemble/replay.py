@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.dataset import Dataset, Features, Index
+from foldwise.core.dataset import Dataset, Features
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import Paths
 from foldwise.core.ragged import offsets
@@ -18,6 +18,7 @@ from foldwise.data.prepared import Prepared
 from foldwise.ensemble.predictor import Predictor
 from foldwise.features.featurizer import Featurizer
 from foldwise.jobs import provenance
+from foldwise.jobs.parts import PROBE, REFIT, evenly, index_of
 from foldwise.jobs.results import RunResult
 from foldwise.models import model_named
 
@@ -42,6 +43,8 @@ def check(predictor: Predictor) -> None:
         _check_features(rows, paths)
     if len(rows) < ROWS:  # a code competition's test file may have three rows
         part, rows = "train", stored("train")
+    if part == "train" and REFIT in predictor.folds:
+        part, rows = PROBE, rows.take(index_of(PROBE, rows, REFIT, prepared.scored))
     _check_models(predictor, part, rows)
 
 
@@ -64,10 +67,6 @@ def _with_stored_features(rows: Dataset, paths: Paths, part: str) -> Dataset:
     return replace(rows, features=features)
 
 
-def _evenly(index: Index, count: int) -> Index:
-    return index[np.linspace(0, len(index) - 1, min(count, len(index)), dtype=np.int64)]
-
-
 def _same(now: NDArray[Any], before: NDArray[Any]) -> bool:
     return now.shape == before.shape and np.allclose(now, before, 1e-3, 1e-5, equal_nan=True)
 
@@ -75,7 +74,7 @@ def _same(now: NDArray[Any], before: NDArray[Any]) -> bool:
 def _check_features(every: Dataset, paths: Paths) -> None:
     """A feature that is gone is left to the models that ask for it."""
     featurizer = Featurizer.load(paths.featurizer, every.task)
-    rows = every.take(_evenly(np.arange(len(every)), FEATURE_ROWS))
+    rows = every.take(evenly(np.arange(len(every)), FEATURE_ROWS))
     stored, fresh = rows.feature_matrix, featurizer.transform(rows)
     now = dict(zip(fresh.names, fresh.values.T, strict=True))
     before = dict(zip(stored.names, stored.values.T, strict=True))
@@ -109,7 +108,7 @@ def _check_models(predictor: Predictor, part: str, every: Dataset) -> None:
     stored = {name: result.seen_by(fold, part) for name, result in results.items()}
     if any(len(predictions) != every.starts[-1] for predictions in stored.values()):
         raise _other_rows(predictor.paths)
-    index = _evenly(every.validated_in(fold) if part == "train" else np.arange(len(every)), ROWS)
+    index = evenly(every.validated_in(fold) if part == "train" else np.arange(len(every)), ROWS)
     rows, units = every.take(index), every.units(index)
     before = {name: predictions[units] for name, predictions in stored.items()}
     for name, seeds in models.items() if len(units) else ():

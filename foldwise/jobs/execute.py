@@ -5,12 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.core import checksums
 from foldwise.core.dataset import Dataset, Features, Index, Predictions
-from foldwise.core.files import remove, replacing_folder, write_arrays, write_json
+from foldwise.core.files import (
+    link,
+    read_arrays,
+    remove,
+    replacing,
+    replacing_folder,
+    write_arrays,
+    write_json,
+)
 from foldwise.data.prepared import Prepared
+from foldwise.jobs import parts
 from foldwise.jobs.fold_model import FoldModel
 from foldwise.jobs.job import Job
-from foldwise.jobs.results import OWN
+from foldwise.jobs.results import predictions_name
 from foldwise.jobs.teaching import add_pseudo_labels
 
 CHUNK = 200_000  # rows predicted at a time
@@ -18,6 +28,7 @@ CHUNK_CELLS = 20_000_000  # rows times classes, which makes chunks smaller if cl
 
 
 def execute(job: Job) -> None:
+    reuse_predictions(job)
     if job.done:
         return
     prepared = Prepared(job.paths.prepared)
@@ -27,21 +38,38 @@ def execute(job: Job) -> None:
     started = time.monotonic()
     model = FoldModel(job.run, job.seed, job.model_folder)
     predictions = {part: _predict(job, model, prepared, part) for part in job.parts(prepared)}
-    write_arrays(
-        job.predictions_file, {**predictions, "seconds": np.array([time.monotonic() - started])}
-    )
+    seconds = np.array([time.monotonic() - started])
+    basis = {"basis": np.array(list(job.basis.encode()), np.uint8)} if job.basis else {}
+    write_arrays(job.predictions_file, {**predictions, "seconds": seconds, **basis})
     if not job.run.keep_models:
         remove(job.model_folder)
     job.record_checksums()
 
 
+def reuse_predictions(job: Job) -> None:
+    """Turning `blend.refit` on leaves a fold less to predict, so what it has stored will do.
+
+    Its model need not be loaded then, and with `keep_models: false` not trained again.
+    """
+    if not job.only_parts or job.fold == parts.REFIT or job.predictions_file.exists():
+        return
+    for file in sorted(job.folder.glob(predictions_name("*"))):
+        if not job.about_file.exists() or checksums.damaged(job.folder, [file]):
+            continue
+        if bytes(read_arrays(file).get("basis", b"")).decode() == job.basis:
+            with replacing(job.predictions_file) as draft:
+                link(file, draft)
+            job.record_checksums()
+            return
+
+
 def _load(job: Job, prepared: Prepared, part: str) -> tuple[Dataset, dict[str, Predictions]]:
-    source = "train" if part == OWN else part
+    source = parts.source(part)
     rows, results = prepared.rows(source), job.parent_results
     if job.run.uses_features:
         rows = replace(rows, features=Features.load(job.paths.features, source))
-    if part == OWN:
-        rows = rows.take(rows.trained_in(job.fold))
+    if part != source:
+        rows = rows.take(parts.index_of(part, rows, job.fold, prepared.scored))
     return rows, {name: results[name].seen_by(job.fold, part) for name in job.run.feeds}
 
 

@@ -11,7 +11,8 @@ from foldwise.core.paths import Paths
 from foldwise.core.workspace import located
 from foldwise.data.prepared import Prepared
 from foldwise.jobs.cleaning import cleaner_folder
-from foldwise.jobs.results import MODEL, OWN, RunResult, predictions_name
+from foldwise.jobs.parts import OWN, place
+from foldwise.jobs.results import MODEL, RunResult, predictions_name
 from foldwise.models.stored import run_from_json
 
 
@@ -25,14 +26,18 @@ class Job:
 
     name: str  # the run's
     run: Run
-    fold: int
+    fold: int  # `parts.REFIT` for the job that trains on all rows
     seed: int
     hash: str
     scoring: str
     parents: dict[str, str]  # the folder of each run that this one feeds on, within the workspace
+    only_parts: tuple[str, ...] = ()  # with `blend.refit`, the parts that it predicts
+    # A digest of what a fold's predictions depend on besides the model, for those parts that it
+    # predicts with or without `blend.refit`. It is stored with them, and empty for most runs.
+    basis: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name}, fold {self.fold}, seed {self.seed}"
+        return f"{self.name}, {place(self.fold)}, seed {self.seed}"
 
     @property
     def paths(self) -> Paths:
@@ -86,7 +91,7 @@ class Job:
 
     def parts(self, prepared: Prepared) -> list[str]:
         """The parts of the data that the job predicts."""
-        return prepared.parts + [OWN] * self.run.teaches
+        return list(self.only_parts) or prepared.parts + [OWN] * self.run.teaches
 
     def files(self) -> list[Path]:
         """The files and folders that the job reads, besides code."""
@@ -105,4 +110,7 @@ def save_plan(path: Path, jobs: list[Job]) -> None:
 
 
 def load_plan(path: Path) -> list[Job]:
-    return [Job(**{**job, "run": run_from_json(job["run"])}) for job in read_json(path)["jobs"]]
+    return [
+        Job(**job | {"run": run_from_json(job["run"]), "only_parts": tuple(job["only_parts"])})
+        for job in read_json(path)["jobs"]
+    ]

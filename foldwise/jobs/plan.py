@@ -13,10 +13,11 @@ from foldwise.core.paths import Paths
 from foldwise.core.task import Task
 from foldwise.core.workspace import located, relative
 from foldwise.data.prepared import Prepared
-from foldwise.jobs import code, digests
+from foldwise.jobs import code, digests, parts
 from foldwise.jobs.cleaning import cleaner_digest
 from foldwise.jobs.job import Job
-from foldwise.jobs.results import OWN, RunResult
+from foldwise.jobs.parts import OWN, PROBE, REFIT
+from foldwise.jobs.results import RunResult
 from foldwise.nn import encoders
 from foldwise.params import Params, is_stacked
 
@@ -41,10 +42,11 @@ def plan(params: Params, name: str) -> list[Job]:
         ]
 
     def teacher_hashes(fold: int) -> list[str]:
-        parts = ["test"] + [OWN] * bool(run.distil)
-        return [digests.of_array(parents[t].seen_by(fold, p)) for t in run.teachers for p in parts]
+        taught = ["test"] + [OWN] * bool(run.distil)
+        return [digests.of_array(parents[t].seen_by(fold, p)) for t in run.teachers for p in taught]
 
     keys = _keys(run)
+    predicting = {key: value for key, value in keys.items() if key in PREDICTING_KEYS}
     fitting = _digest(
         task=_task(prepared.task, run),
         train=data("train"),
@@ -57,23 +59,50 @@ def plan(params: Params, name: str) -> list[Job]:
         inputs=[digests.of_array(parents[parent].predictions["train"]) for parent in run.inputs],
         pseudo_labelled=run.teachers and data("test"),
     )
-    scoring = _digest(
-        parts={part: data(part) for part in prepared.parts if part != "train"},
-        run={key: value for key, value in keys.items() if key in PREDICTING_KEYS},
-        feeds=[_predictions(parents[parent]) for parent in run.feeds],
-    )
+    # The out-of-fold predictions of `inputs` are in the hash of the model already.
+    gates = [digests.of_array(parents[gate].predictions["train"]) for gate in run.gate]
+
+    def basis_of(fold: int, predicted: tuple[str, ...]) -> str:
+        """What the predictions for these parts depend on besides the model; empty if nothing."""
+        others = [part for part in predicted if part != "train"]
+        found = {
+            "parts": {part: data(part) for part in others if part in prepared.parts},
+            "probed": prepared.scored[:1] * (PROBE in predicted),
+            "run": predicting,
+            "gates": gates * ("train" in predicted),
+            "feeds": [
+                digests.of_array(parents[parent].seen_by(fold, part))
+                for parent in run.feeds
+                for part in others
+            ],
+        }
+        return _digest(**found) if any(found.values()) else ""
+
+    refit = params.competition(run.competition).blend.refit
+    folds = prepared.folds if is_stacked(params.runs, name) else prepared.scored
+    needed = dict.fromkeys(folds, parts.beside_refit(params.runs, name))
+    if refit:
+        needed[REFIT] = parts.of_refit(run, prepared)
+    else:
+        all_parts = _digest(
+            parts={part: data(part) for part in prepared.parts if part != "train"},
+            run=predicting,
+            feeds=[_predictions(parents[parent]) for parent in run.feeds],
+        )
     folders = {parent: relative(result.folder) for parent, result in parents.items()}
-    return [
-        Job(name, run, fold, seed, digest(fitting, fold, seed, teachers), scoring, folders)
-        for fold in (prepared.folds if is_stacked(params.runs, name) else prepared.scored)
-        for teachers in [teacher_hashes(fold)]
-        for seed in run.seeds
-    ]
+    jobs = []
+    for fold, predicted in needed.items():
+        teachers, basis = teacher_hashes(fold), basis_of(fold, predicted)
+        scoring, only = (digest(predicted, basis), predicted) if refit else (all_parts, ())
+        for seed in run.seeds:
+            hashed = digest(fitting, fold, seed, teachers)
+            jobs.append(Job(name, run, fold, seed, hashed, scoring, folders, only, basis))
+    return jobs
 
 
-def _digest(**parts: Any) -> str:
-    """Empty parts are left out, so that a release can add one."""
-    return digest({name: part for name, part in parts.items() if part})
+def _digest(**entries: Any) -> str:
+    """Empty entries are left out, so that a release can add one."""
+    return digest({name: entry for name, entry in entries.items() if entry})
 
 
 def _task(task: Task, run: Run) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from foldwise.core.dataset import Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import digest, read_arrays, read_json
 from foldwise.core.paths import Paths
+from foldwise.jobs.parts import REFIT
 from foldwise.models.stored import run_from_json
 
 MODEL = "model"  # in a job's folder
-OWN = "own"  # one more part, for a run that `teaches`: the rows that a fold's model trained on
 
 
 def predictions_name(scoring: str) -> str:
@@ -69,7 +69,10 @@ class RunResult:
 
     @cached_property
     def predictions(self) -> dict[str, Predictions]:
-        """By part: `train` is out of fold, NaN where not validated; the rest are fold means."""
+        """By part: `train` is out of fold, NaN where not validated.
+
+        The rest are the means of the folds' models, or of the refit models if there are any.
+        """
         return read_arrays(self.predictions_file)
 
     @cached_property
@@ -90,15 +93,23 @@ class RunResult:
         """Each job's `fold`, `seed`, `hash`, `scoring` (hash), `seconds` and model's `notes`."""
         return list(self._about["jobs"])
 
+    @property
+    def is_refit(self) -> bool:
+        return any(job["fold"] == REFIT for job in self.jobs)
+
+    def answering_folds(self, folds: int | None) -> list[int]:
+        """Whose models answer test rows: the refit, or else the first scored `folds`, or all."""
+        return [REFIT] if self.is_refit else list(self._about["scored"][:folds])
+
     def answering_jobs(self, folds: int | None) -> list[dict[str, Any]]:
-        """The jobs whose models answer test rows: those of the first scored `folds`, or of all."""
-        return [job for job in self.jobs if job["fold"] in self._about["scored"][:folds]]
+        answering = self.answering_folds(folds)
+        return [job for job in self.jobs if job["fold"] in answering]
 
     def answered(self, part: str, folds: int | None) -> Predictions:
         """Those jobs' mean predictions for test or dev rows."""
         if folds is None:
             return self.predictions[part]
-        return np.mean([self.seen_by(fold, part) for fold in self._about["scored"][:folds]], 0)
+        return np.mean([self.seen_by(fold, part) for fold in self.answering_folds(folds)], 0)
 
     def job_folder(self, job: dict[str, Any]) -> Path:
         return self.folder / "jobs" / str(job["hash"])

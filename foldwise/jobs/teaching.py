@@ -11,7 +11,7 @@ import pandas as pd
 
 from foldwise.core.dataset import Dataset, Predictions
 from foldwise.jobs.job import Job
-from foldwise.jobs.results import OWN
+from foldwise.jobs.parts import OWN
 
 
 def add_pseudo_labels(job: Job, rows: Dataset, test: Dataset) -> Dataset:

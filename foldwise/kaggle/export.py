@@ -10,6 +10,7 @@ from foldwise.core.progress import duration
 from foldwise.core.workspace import relative
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble import freshness
+from foldwise.jobs import parts
 from foldwise.jobs.results import RunResult
 from foldwise.kaggle.infer import SETUP
 from foldwise.kaggle.kernel import Kernel, machine_check, machine_for, unpack_attached_code
@@ -87,15 +88,19 @@ class Export:
 
     def estimate(self) -> str:
         """From the time that each job took to predict its own rows."""
-        rows = dict(Prepared(self.paths.prepared))
-        others = sum(len(part) for name, part in rows.items() if name != "train")
+        rows = dict(prepared := Prepared(self.paths.prepared))
         per_row = 0.0
         for result in self.results.values():
             for job in result.answering_jobs(self.folds):
-                file = result.job_predictions(job)
-                predicted = others + len(rows["train"].validated_in(job["fold"]))
-                predicted += result.run.teaches * len(rows["train"].trained_in(job["fold"]))
-                per_row += float(read_arrays(file)["seconds"][0]) / predicted
+                stored = read_arrays(result.job_predictions(job))
+                predicted = sum(
+                    len(
+                        parts.index_of(part, rows[parts.source(part)], job["fold"], prepared.scored)
+                    )
+                    for part in stored
+                    if parts.source(part) in rows
+                )
+                per_row += float(stored["seconds"][0]) / predicted
         count = len(rows["test"])
         return (
             f"Its models take about {duration(per_row * count)} for your {count:,} test rows, and "

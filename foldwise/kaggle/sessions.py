@@ -12,6 +12,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.files import read_json, write_json
 from foldwise.core.progress import duration
 from foldwise.jobs.job import Job
+from foldwise.jobs.parts import place
 from foldwise.kaggle import pushing
 from foldwise.kaggle.client import SITE, Busy, Client, Refused, Status
 from foldwise.kaggle.in_session import CLOCK, ENDING
@@ -114,10 +115,10 @@ class Sessions:
         state = status.state.lower() if status else "starting"
         if (line := f"{state} {waited // SECONDS_BETWEEN_LINES}") != session.shown:
             session.shown = line
-            folds = ", ".join(dict.fromkeys(str(job.fold) for job in session.jobs))
+            folds = ", ".join(dict.fromkeys(place(job.fold) for job in session.jobs))
             done = sum(job.done for job in self.jobs)
             print(
-                f"{self.name}, fold {folds}: {state} ({done} of {len(self.jobs)} jobs finished)",
+                f"{self.name}, {folds}: {state} ({done} of {len(self.jobs)} jobs finished)",
                 flush=True,
             )
 

@@ -53,6 +53,10 @@ def out_of_fold(params: Params, name: str) -> OutOfFold:
             raise FoldwiseError(
                 f"params.yaml, competitions.{name}.blend: no run '{run}'; {nearest(run, results)}"
             )
+    if stale := [run for run, result in results.items() if result.is_refit != settings.refit]:
+        raise FoldwiseError(
+            f"{stale[0]} was trained before `blend.refit` changed: run `dvc repro blend@{name}`"
+        )
     verdicts = {run: health.check(run) for run in results}
     healthy = [run for run, (usable, _) in verdicts.items() if usable]
     warnings = [warning for _, warning in verdicts.values() if warning]

@@ -23,7 +23,9 @@ from foldwise.core.files import (
 from foldwise.data.prepared import Prepared
 from foldwise.jobs import provenance
 from foldwise.jobs.damage import discard_damaged
+from foldwise.jobs.execute import reuse_predictions
 from foldwise.jobs.job import Job
+from foldwise.jobs.parts import REFIT, place
 from foldwise.jobs.plan import plan
 from foldwise.jobs.results import RunResult
 from foldwise.params import Params
@@ -101,6 +103,7 @@ def finish(jobs: list[Job], runner: Runner | None = None) -> None:
             with replacing(job.folder) as draft:
                 shutil.copytree(kept, draft, copy_function=link)
             discard_damaged(job)
+        reuse_predictions(job)
     waiting = [job for job in jobs if not job.done]
     if len(waiting) < len(jobs):
         _say_finished(jobs, len(jobs) - len(waiting))
@@ -129,19 +132,21 @@ def _gather_predictions(jobs: list[Job], result: RunResult) -> None:
     prepared = Prepared(jobs[0].paths.prepared)
     rows, others = prepared.rows("train"), [part for part in prepared.parts if part != "train"]
     out_of_fold = np.full((rows.starts[-1], rows.task.width), np.nan, np.float32)
-    parts = jobs[0].parts(prepared)
     by_fold: dict[str, Predictions] = {}
-    for fold in sorted({job.fold for job in jobs}):
+    parts_by_fold = {job.fold: job.parts(prepared) for job in jobs}
+    for fold, parts in parts_by_fold.items():
         seeds = [read_arrays(job.predictions_file) for job in jobs if job.fold == fold]
         mean = {part: np.mean([seed[part] for seed in seeds], axis=0) for part in parts}
         if not all(np.isfinite(values).all() for values in mean.values()):
             raise FoldwiseError(
-                f"{jobs[0].name} diverged on fold {fold}: its predictions are not all numbers; "
+                f"{jobs[0].name} diverged on {place(fold)}: its predictions are not all numbers; "
                 "change its settings, or delete the run"
             )
-        out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
+        if fold != REFIT:
+            out_of_fold[rows.units(rows.validated_in(fold))] = mean["train"]
         by_fold |= {f"{part}-{fold}": mean[part] for part in parts if part != "train"}
-    means = {p: np.mean([by_fold[f"{p}-{fold}"] for fold in prepared.scored], 0) for p in others}
+    answering = [REFIT] if REFIT in parts_by_fold else prepared.scored
+    means = {p: np.mean([by_fold[f"{p}-{fold}"] for fold in answering], 0) for p in others}
     write_arrays(result.predictions_file, {"train": out_of_fold, **means})
     write_arrays(result.folds_file, by_fold)
 
