@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from foldwise import params
 from foldwise.cli.commands import main
+from foldwise.core.files import read_arrays
 from foldwise.jobs.plan import plan
 from foldwise.jobs.workers import train
 from foldwise.stages import run_stage
@@ -144,6 +145,22 @@ def forget(run, **keys):
         shutil.rmtree(job.folder)
     shutil.rmtree(jobs[0].paths.runs / run)
     return jobs
+
+
+def refit_remotely(run, keys):
+    """Turn `refit` on for a trained run, whose runner must give what this machine gives."""
+    folds = {job.about_file: job.about_file.read_bytes() for job in jobs_of(run)}
+    document = YAML().load(params.FILE)
+    document["competitions"][NAME]["blend"]["refit"] = True
+    YAML().dump(document, params.FILE)
+    edit(run, **keys)
+    stage("train", run)
+    assert all(file.read_bytes() == before for file, before in folds.items())
+    job = jobs_of(run)[-1]
+    theirs = read_arrays(job.predictions_file)["test"]
+    shutil.rmtree(job.folder)
+    train([job])
+    assert (theirs == read_arrays(job.predictions_file)["test"]).all()
 
 
 def install_another_foldwise(folder):

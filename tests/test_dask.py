@@ -27,6 +27,7 @@ from tests.remote import (  # noqa: F401
     install_another_foldwise,
     jobs_of,
     local_fixture,
+    refit_remotely,
     stage,
     workspace_fixture,
     write,
@@ -104,6 +105,11 @@ def test_two_workers_of_which_one_is_killed_give_the_local_submission(
     assert all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in orphans)
     finish()
     assert SUBMISSION.read_bytes() == (local / SUBMISSION).read_bytes()
+
+
+def test_a_refit_is_the_only_job_that_a_worker_gets(scheduler, start_worker, workspace):
+    start_worker("one")
+    refit_remotely("toy-linear", on(scheduler))
 
 
 def test_a_worker_that_joins_late_runs_the_notebook(scheduler, start_worker, workspace, local):

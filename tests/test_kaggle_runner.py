@@ -30,6 +30,7 @@ from tests.remote import (  # noqa: F401
     forget,
     jobs_of,
     local_fixture,
+    refit_remotely,
     stage,
     workspace_fixture,
 )
@@ -53,6 +54,11 @@ def jobs(site, workspace, local):
 
     site.run = canned
     return jobs
+
+
+def test_a_refit_is_the_only_job_that_a_kernel_gets(site, workspace):
+    refit_remotely(RUN, {"runner": "kaggle"})
+    assert len(site.kernels) == 1
 
 
 def members(site):

@@ -1,11 +1,10 @@
 """Doing one job. Each step is stored atomically, so a killed job resumes where it stopped."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
 
-from foldwise.core import checksums
+from foldwise.core import checksums, threads
 from foldwise.core.dataset import Dataset, Features, Index, Predictions
 from foldwise.core.files import (
     link,
@@ -35,10 +34,10 @@ def execute(job: Job) -> None:
     if not job.fitted:
         _fit(job, prepared)
     remove(job.scratch)
-    started = time.monotonic()
+    started = threads.clock()
     model = FoldModel(job.run, job.seed, job.model_folder)
     predictions = {part: _predict(job, model, prepared, part) for part in job.parts(prepared)}
-    seconds = np.array([time.monotonic() - started])
+    seconds = np.array([threads.clock() - started])
     basis = {"basis": np.array(list(job.basis.encode()), np.uint8)} if job.basis else {}
     write_arrays(job.predictions_file, {**predictions, "seconds": seconds, **basis})
     if not job.run.keep_models:
@@ -81,7 +80,7 @@ def _take(
 
 
 def _fit(job: Job, prepared: Prepared) -> None:
-    started = time.monotonic()
+    started = threads.clock()
     rows, parents = _load(job, prepared, "train")
     index = rows.trained_in(job.fold)
     rows, parents = _take(rows, parents, index)
@@ -95,7 +94,7 @@ def _fit(job: Job, prepared: Prepared) -> None:
     job.scratch.mkdir(parents=True, exist_ok=True)
     with replacing_folder(job.model_folder) as draft:
         notes = FoldModel(job.run, job.seed, draft).fit(rows, parents, job.scratch, job.cleaner)
-    write_json(job.about_file, {"seconds": time.monotonic() - started, "notes": notes})
+    write_json(job.about_file, {"seconds": threads.clock() - started, "notes": notes})
     job.record_checksums()
 
 

@@ -34,12 +34,8 @@ def plan(params: Params, name: str) -> list[Job]:
 
     @cache
     def data(part: str) -> list[str]:
-        rows = prepared.rows(part)
         features = [Features.load(paths.features, part)] if run.uses_features else []
-        return [
-            digests.of_rows(rows if part == "train" else rows.unlabelled()),
-            *map(digests.of_features, features),
-        ]
+        return [digests.of_part(prepared, part), *map(digests.of_features, features)]
 
     def teacher_hashes(fold: int) -> list[str]:
         taught = ["test"] + [OWN] * bool(run.distil)
