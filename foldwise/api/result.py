@@ -3,14 +3,14 @@
 import html
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from foldwise import params
-from foldwise.api import new_rows
+from foldwise.api.answering import Answerer
 from foldwise.api.frames import scratch_folder
 from foldwise.api.predictions import predictions_frame
 from foldwise.api.session import inside
@@ -20,11 +20,8 @@ from foldwise.core.files import digest_file
 from foldwise.core.paths import Paths
 from foldwise.core.workspace import located
 from foldwise.data.layouts import layout_of
-from foldwise.data.layouts.fnc import BODY_ID
-from foldwise.data.readers.table import folded
 from foldwise.ensemble import freshness
 from foldwise.ensemble.blend import saved_summary
-from foldwise.ensemble.predictor import Predictor
 from foldwise.jobs.results import RunResult
 
 
@@ -53,6 +50,7 @@ class Result:
 
     def __init__(self, name: str, workspace: Path, just_trained: bool = False) -> None:
         self.name, self.workspace = name, workspace
+        self._hashed: tuple[object, list[str]] = None, []
         with inside(workspace):
             settings, blend = params.load(), Paths(name).blend
             self.submission_path = located(settings.competition(name).submission)
@@ -65,26 +63,30 @@ class Result:
         self.metric: str = summary["metric"]
         self.cv: float = summary["cv"]
         self.interval: tuple[float, float] = tuple(summary["interval"])
-        self._predictor: Predictor | None = None
-        self._loaded_for: Any = None
+        self._answerer = Answerer(name)
 
     def __repr__(self) -> str:
         return f"<{self.name} in {self.workspace}: nested CV {self.metric} {self.cv:.4f}>"
 
     def _blend_hash(self) -> list[str]:
+        """The files are read again only if their size, times or identity changed."""
         folder = Paths(self.name).blend
         files = sorted([*folder.glob("*.safetensors"), *folder.glob("blend.json")])
-        return [digest_file(file) for file in files]
+        facts = [file.stat() for file in files]
+        stamps = [(f.st_ino, f.st_size, f.st_mtime_ns, f.st_ctime_ns) for f in facts]
+        if stamps != self._hashed[0]:
+            self._hashed = stamps, [digest_file(file) for file in files]
+        return self._hashed[1]
 
     @contextmanager
-    def _opened(self) -> Iterator[params.Params]:
+    def _opened(self) -> Iterator[None]:
         with inside(self.workspace):
             if self._blend_hash() != self._blend:
                 raise FoldwiseError(
                     f"{self.name} was trained again, so this result's CV score is not that of its "
                     f"files: call foldwise.load({self.name!r}, {str(self.workspace)!r})"
                 )
-            yield params.load()
+            yield
 
     def oof(self, run: str | None = None) -> pd.DataFrame:
         """Id, fold, target and out-of-fold predictions: the blend's, or those of one run."""
@@ -92,13 +94,14 @@ class Result:
 
     def predictions(self, run: str | None = None, part: str = "test") -> pd.DataFrame:
         """The predictions for the test or dev rows, before they are turned into answers."""
-        with self._opened() as settings:
+        with self._opened():
             same_rows = self._rows == digest_file(Paths(self.name).prepared)
-            return predictions_frame(settings, self.name, run, part, same_rows)
+            return predictions_frame(params.load(), self.name, run, part, same_rows)
 
     def submission(self) -> pd.DataFrame:
         """The rows of the file at `submission_path`."""
-        with self._opened() as settings:
+        with self._opened():
+            settings = params.load()
             freshness.require_submission(settings, self.name)
             competition = settings.competition(self.name)
             return submission_frame(located(competition.submission), layout_of(competition))
@@ -108,40 +111,8 @@ class Result:
 
         `rows` is a DataFrame with the test set's columns, a list of texts, or the path of a file.
         """
-        with scratch_folder() as folder, self._opened() as settings:
-            competition = settings.competition(self.name)
-            layout = reader = layout_of(competition)
-            if isinstance(rows, str | Path):
-                frame, path = None, Path(rows).expanduser().absolute()
-                if not (path.exists() or "*" in path.name):
-                    raise FoldwiseError(f"{rows}: there is no such file; pass texts in a list")
-            else:
-                frame = new_rows.as_frame(rows, competition.data)
-                path = new_rows.write_rows(frame, competition.data, folder)
-                data = replace(competition.data, encoding="utf-8", encodings=(), decimal=".")
-                reader = layout_of(replace(competition, data=data))
-            predictor, output = self._loaded(settings), folder / f"out{self.submission_path.suffix}"
-            layout.write(output, ((new, predictor.answers(new)) for new in reader.read_new(path)))
-            answers = submission_frame(output, layout)
-        data = competition.data
-        row_per_span = data.offsets == "rows" or data.layout == "propaganda"
-        if frame is None or row_per_span or len(answers) != len(frame):
-            return answers
-        # The caller's own ids and index come back, so that the answers line up with their rows.
-        given = {folded(name): name for name in frame.columns}
-        for name in answers.columns:
-            if folded(name) in given.keys() & {folded(data.id or BODY_ID)}:
-                answers[name] = frame[given[folded(name)]].array
-        return answers.set_axis(frame.index.set_names([None] * frame.index.nlevels))
-
-    def _loaded(self, settings: params.Params) -> Predictor:
-        """The models are checked and loaded again only if params or the user's code changed."""
-        code = [*located("features").rglob("*.py"), *located("pipeline").rglob("*.py")]
-        state = settings.competition(self.name), [digest_file(file) for file in sorted(code)]
-        if self._predictor is None or state != self._loaded_for:
-            self._predictor = freshness.require_models(settings, self.name, keep_loaded=True)
-            self._loaded_for = state
-        return self._predictor
+        with scratch_folder() as folder, self._opened():
+            return self._answerer.answers(rows, folder)
 
     def report(self) -> Report:
         """The report, which shows in a notebook's cell. Its `path` opens in a browser."""

@@ -55,8 +55,8 @@ def submission_frame(path: Path, layout: Layout) -> pd.DataFrame:
             continue
         if name not in answers:
             frame[name] = typed(cells)
-        elif task.has_classes and cells.isin(labels).all():
-            frame[name] = cells.map(labels)
+        elif task.has_classes and labels.keys() >= {*cells.unique()}:
+            frame[name] = [labels[cell] for cell in cells.tolist()]
         else:
             frame[name] = _numbers(cells)
     return frame

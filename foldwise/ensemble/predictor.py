@@ -72,6 +72,7 @@ class Predictor:
                 seeds = self.folds.setdefault(job["fold"], {}).setdefault(run, [])
                 seeds.append(FoldModel(settings, job["seed"], results[run].job_model(job)))
         self._featurizer: Any = None
+        self._all_neural = all(model_named(run.model).neural for run in self.runs.values())
         self._keep_loaded(min(available() // 4, MOST_BYTES) if memory is None else memory)
 
     def _keep_loaded(self, memory: int) -> None:
@@ -91,6 +92,14 @@ class Predictor:
         return replace(rows, features=self._featurizer.transform(rows))
 
     def answers(self, rows: Dataset) -> Answers:
+        if self._all_neural:
+            return self._answers(rows)
+        from foldwise.text.pools import sharing  # networks do without its libraries
+
+        with sharing(lambda: rows.texts):
+            return self._answers(rows)
+
+    def _answers(self, rows: Dataset) -> Answers:
         rows = self._with_features(rows)
         folds = []
         for models in self.folds.values():

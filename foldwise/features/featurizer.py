@@ -18,8 +18,8 @@ from foldwise.features.side_columns import SideColumn
 from foldwise.features.style import style_features
 from foldwise.features.user_features import custom_features
 from foldwise.text.arrays import Columns, family
-from foldwise.text.pools import sharing
-from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
+from foldwise.text.pools import placed_tokens, plain_tokens, sharing
+from foldwise.text.tokens import distinct_texts
 
 LEXICON_TEXTS = 50_000  # a larger sample hardly changes the document frequencies
 TOPICS = 64
@@ -84,16 +84,16 @@ class Featurizer:
             # Imported here, because Numba takes half a second to load.
             from foldwise.features.pair_features import pair_features
 
-            columns = pair_features(PlacedTokens.of(texts), places[0], places[1], self.lexicon)
+            columns = pair_features(placed_tokens(texts), places[0], places[1], self.lexicon)
         else:
-            style = style_features(Tokens.of(texts), self.lexicon)
+            style = style_features(plain_tokens(texts), self.lexicon)
             columns = family("style", {name: values[places[0]] for name, values in style.items()})
         return columns | self._side_and_custom(frame), np.ones(len(frame), np.int64)
 
     def _token_features(self, frame: pd.DataFrame) -> tuple[Columns, Index]:
         """Features of each token of the first text field, and each row's number of tokens."""
         tagged, *others = self.task.text_columns
-        tokens = PlacedTokens.of(frame[tagged])
+        tokens = placed_tokens(frame[tagged])
         counts = tokens.sizes.astype(np.int64)
         of_rows = self._side_and_custom(frame)
         columns = {name: np.repeat(values, counts) for name, values in of_rows.items()}

@@ -28,7 +28,7 @@ from foldwise.text.arrays import (
     values_under,
     with_values,
 )
-from foldwise.text.pools import pool_with
+from foldwise.text.pools import plain_tokens, pool_with
 from foldwise.text.tokens import PlacedTokens, Tokens, code_points, distinct_texts, keys_of, lengths
 
 REACH = 4  # tokens on each side in a token's window
@@ -74,14 +74,16 @@ class Block:
         idf = 1 + np.log((1 + texts) / (1 + np.minimum(found, texts)))
         return np.where(found >= min_count, idf, 0).astype(np.float32)
 
-    def factors(self, idf: Floats) -> list[csr_array]:
-        """Matrices whose product is TF-IDF: (rows, n-grams whose idf is not zero).
+    def factors(self, idf: Floats, narrow: bool = True) -> list[csr_array]:
+        """Matrices whose product is TF-IDF. If `narrow`, n-grams whose idf is zero get no column.
 
         Rows have L2 norm 1, ignoring the n-grams that a text's different words share.
         """
         counts = with_values(self.counts, 1 + np.log(self.counts.data))
-        last = (counts if self.spelling is None else self.spelling)[:, np.flatnonzero(idf)]
-        last.data *= idf[idf > 0][last.indices]
+        last = counts if self.spelling is None else self.spelling
+        last = with_values(last, last.data * idf[last.indices])
+        if narrow and not idf.all():
+            last = last[:, np.flatnonzero(idf)]
         squares = row_sums(last, last.data**2)
         chain = [last]
         if self.spelling is not None:
@@ -129,7 +131,7 @@ def counted(texts: pd.Series, blocks: Callable[..., Blocks], *sizes: int) -> Blo
         yield from blocks(Tokens.of(texts), *sizes)
         return
     pool, places = found
-    tokens = pool.once("tokens", lambda: Tokens.of(pool.texts))
+    tokens = pool.once("tokens", lambda: plain_tokens(pool.texts))
     for name, block in pool.once((blocks, *sizes), lambda: list(blocks(tokens, *sizes))):
         yield name, block.only(places)
 

@@ -1,12 +1,16 @@
 """Lexical and style features of single texts, computed as sums of per-word values."""
 
+from functools import cache
+
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from foldwise.core.ragged import reduce_segments
 from foldwise.features.cues import CUES
 from foldwise.features.lexicon import Lexicon, stems_of
-from foldwise.text.arrays import Columns, ratio, row_sums
-from foldwise.text.tokens import Tokens, lengths
+from foldwise.text.arrays import Columns, Keys, look_up, ratio, row_sums
+from foldwise.text.tokens import Tokens, keys_of, lengths
 
 WORD = r"^\w"
 SHAPES = {
@@ -34,8 +38,16 @@ MARKS = {
 
 def cue_flags(tokens: Tokens, cues: dict[str, list[str]] = CUES) -> Columns:
     """(words,) for each list of cues."""
-    lower = tokens.folded_words
-    return {name: lower.is_in(words).to_numpy() for name, words in cues.items()}
+    keys, table = _cue_table(tuple(map(tuple, cues.values())))
+    return dict(zip(cues, look_up(keys, table, keys_of(tokens.folded_words)).T, strict=True))
+
+
+@cache
+def _cue_table(lists: tuple[tuple[str, ...], ...]) -> tuple[Keys, NDArray[np.bool_]]:
+    """The sorted keys of all the lists' words, and (keys, lists) which lists have each."""
+    own = [keys_of(pl.Series(words)) for words in lists]
+    keys = np.unique(np.concatenate(own))
+    return keys, np.column_stack([np.isin(keys, some) for some in own])
 
 
 def syllables(tokens: Tokens) -> np.ndarray:
@@ -56,9 +68,9 @@ def style_features(tokens: Tokens, lexicon: Lexicon) -> Columns:
 
     rarity = lexicon.rarity(stems_of(tokens)) * is_word
     words, length = total(is_word), lengths(tokens.words)
-    marks = {name: total(tokens.matching(pattern)) for name, pattern in MARKS.items()}
+    marks = {name: total(flag) for name, flag in tokens.matching_each(MARKS).items()}
     ends = marks["full stop"] + marks["question mark"] + marks["exclamation mark"]
-    flags = {name: tokens.matching(pattern) for name, pattern in SHAPES.items()} | cue_flags(tokens)
+    flags = tokens.matching_each(SHAPES) | cue_flags(tokens)
     flags |= {"unseen": rarity == 1, "rare": rarity > 0.75, "uncommon": rarity > 0.5}
     return {
         "words": words,

@@ -20,6 +20,7 @@ from foldwise.models.base import Model
 from foldwise.models.columns import text_fields
 from foldwise.models.sparse import SparseWeights, has_many_classes, sparse_targets
 from foldwise.text.arrays import Floats, Ints, Keys, look_up, with_values
+from foldwise.text.pools import reused
 
 # Beyond this many n-grams of one size, a text's evidence is largely redundant: it is damped so
 # that it grows with the square root of their number.
@@ -97,7 +98,8 @@ class BayesModel(Model[Bayes]):
 
     def predict(self, rows: Dataset) -> Predictions:
         logits = self.arrays["prior"]
-        for name, keys, presence in self._blocks(rows):
+        kind = type(self), repr(self.settings)
+        for name, keys, presence in reused(kind, rows.texts, lambda: self._blocks(rows)):
             known = self.arrays[f"{name} keys"]
             if f"{name} weights" in self.arrays:
                 evidence = presence @ look_up(known, self.arrays[f"{name} weights"], keys)

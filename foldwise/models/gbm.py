@@ -17,6 +17,7 @@ from foldwise.features.context import smoothed
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, deviations, regress
 from foldwise.text.arrays import Columns, Floats
+from foldwise.text.pools import placed_tokens
 from foldwise.text.tokens import PlacedTokens
 
 if TYPE_CHECKING:
@@ -204,7 +205,7 @@ class GbmModel(Model[Gbm]):
             self.extra.load(folder / "extra")
 
     def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return PlacedTokens.of(rows.text) if self.task.per_character else None
+        return placed_tokens(rows.text) if self.task.per_character else None
 
     def _chosen(self, rows: Dataset) -> list[str]:
         families = {name: name.partition(":")[0] for name in rows.feature_matrix.names}

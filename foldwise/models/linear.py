@@ -16,6 +16,7 @@ from foldwise.models.columns import input_columns, text_fields
 from foldwise.models.lbfgs import Design, regress
 from foldwise.models.sparse import SparseDesign, SparseWeights, has_many_classes
 from foldwise.text.arrays import Floats, Keys, look_up
+from foldwise.text.pools import placed_tokens, reused
 from foldwise.text.tokens import PlacedTokens
 
 MAX_CONDITIONS = 8  # combinations of other columns' values under which tokens get their own weights
@@ -73,16 +74,18 @@ class LinearModel(Model[Linear]):
         self.notes["history"] = [{"step": i, "loss": v} for i, v in enumerate(history)]
 
     def predict(self, rows: Dataset) -> Predictions:
-        tokens = self._tokens(rows)
+        tokens, columns = self._tokens(rows), input_columns(rows)
+        kind = type(self), self.task, repr(self.settings), tuple(self.conditions), tuple(columns)
+        blocks = reused(kind, columns.values(), lambda: self._blocks(rows, tokens))
         logits = self.prior
-        for name, block in self._blocks(rows, tokens):
+        for name, block in blocks:
             table = look_up(*self.tables[name], block.keys)
             idf, weights = table[:, 0], table[:, 1:]
-            *outer, last = block.factors(idf)
+            *outer, last = block.factors(idf, narrow=bool(self.sparse))
             if self.sparse:
                 part = self.sparse[name].product(last, self.tables[name][0], block.keys[idf > 0])
             else:
-                part = last @ weights[idf > 0]
+                part = last @ weights
             for factor in reversed(outer):
                 part = factor @ part
             logits = logits + part
@@ -111,7 +114,7 @@ class LinearModel(Model[Linear]):
         self.sparse = {name: SparseWeights.read(arrays, name) for name in stored}
 
     def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return PlacedTokens.of(rows.text) if self.task.per_character else None
+        return placed_tokens(rows.text) if self.task.per_character else None
 
     def _conditions(self, rows: Dataset) -> list[str]:
         """The other columns under whose values tokens get weights of their own.

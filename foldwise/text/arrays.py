@@ -5,6 +5,7 @@ row's sums run in the same order, and round the same way, in any batch.
 """
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -85,8 +86,9 @@ def used_columns(matrix: csr_array) -> tuple[csr_array, Ints]:
 
 def with_values(matrix: csr_array, values: NDArray[Any]) -> csr_array:
     """A matrix with the same sparsity pattern and other values."""
-    parts = values.astype(np.float32, copy=False), matrix.indices, matrix.indptr
-    return csr_array(parts, shape=matrix.shape)
+    other = copy(matrix)  # the constructor's checks of the pattern outweigh a few rows' work
+    other.data = values.astype(np.float32, copy=False)
+    return other
 
 
 def row_sums(matrix: csr_array, values: NDArray[Any]) -> Floats:

@@ -5,7 +5,7 @@ these leave empty, so it gets exactly what those texts give alone, and nothing l
 """
 
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -14,17 +14,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.text.arrays import Ints
-from foldwise.text.tokens import distinct_texts
+from foldwise.text.tokens import PlacedTokens, Tokens, distinct_texts
 
 Result = TypeVar("Result")
 Fields = Callable[[], Sequence[pd.Series]]  # gives columns of texts, when they are first needed
 MOST_BYTES = 30_000_000  # of a pool's distinct texts. Their n-grams take five times as much.
+FEW = 64  # up to this many rows, the calls to libraries cost more than the work that they do
 
 
 class Pool:
+    _lock = threading.RLock()  # one for all, as work for one pool may ask another
+
     def __init__(self, fields: Fields) -> None:
         self._fields = fields
-        self._lock = threading.RLock()
         self._results: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
@@ -73,3 +75,24 @@ def pool_with(texts: pd.Series) -> tuple[Pool, Ints] | None:
         if (places := pool.places(texts)) is not None:
             return pool, places
     return None
+
+
+def reused(
+    key: Hashable, columns: Iterable[pd.Series], make: Callable[[], Iterable[Result]]
+) -> Iterable[Result]:
+    """`make()`, which reads only `columns`. For a few rows, an open pool keeps all its results."""
+    columns = list(columns)
+    if len(columns[0]) > FEW or not (pools := _open[:1]):
+        return make()
+    cells = tuple(tuple(column.tolist()) for column in columns)
+    return pools[0].once((key, cells), lambda: list(make()))
+
+
+def plain_tokens(texts: pd.Series) -> Tokens:
+    (tokens,) = reused(Tokens, [texts], lambda: [Tokens.of(texts)])
+    return tokens
+
+
+def placed_tokens(texts: pd.Series) -> PlacedTokens:
+    (tokens,) = reused(PlacedTokens, [texts], lambda: [PlacedTokens.of(texts)])
+    return tokens

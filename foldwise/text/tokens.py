@@ -14,7 +14,17 @@ from scipy.sparse import csr_array
 
 from foldwise.core.ragged import offsets, ranges, reduce_segments
 from foldwise.text.alignment import character_values, token_means
-from foldwise.text.arrays import Floats, Ints, Keys, count_matrix, distinct, members, mix, positions
+from foldwise.text.arrays import (
+    Columns,
+    Floats,
+    Ints,
+    Keys,
+    count_matrix,
+    distinct,
+    members,
+    mix,
+    positions,
+)
 from foldwise.text.sentences import sentence_bounds
 
 # Scripts that put no space between words: each character is a token, so word n-grams span them.
@@ -104,6 +114,11 @@ class Tokens:
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         """(words,)"""
         return self.words.str.contains(pattern).to_numpy()
+
+    def matching_each(self, patterns: dict[str, str]) -> Columns:
+        """As `matching` for each pattern, in one query."""
+        tests = {name: pl.first().str.contains(pattern) for name, pattern in patterns.items()}
+        return {flags.name: flags.to_numpy() for flags in self.words.to_frame().select(**tests)}
 
     def neighbour(self, values: NDArray[Any], step: int) -> NDArray[Any]:
         """Each token gets the value of the one `step` further on; zero beyond its text."""

@@ -224,6 +224,7 @@ def table_of(
     frame = pd.DataFrame(dict(zip(names, map(strings, cells), strict=True)))
     table = Table(path, frame, np.asarray(places))
     for name in names:
-        fix = f"over the limit of {limits.TEXT:,} characters: shorten it"
-        table.refuse(frame[name].str.len() > limits.TEXT, name, fix)
+        if frame[name].nbytes > limits.TEXT:
+            fix = f"over the limit of {limits.TEXT:,} characters: shorten it"
+            table.refuse(frame[name].str.len() > limits.TEXT, name, fix)
     return table
