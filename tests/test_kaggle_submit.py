@@ -17,7 +17,9 @@ from tests.remote import (
     NAME,
     SUBMISSION,
     edit,
+    local_fixture,  # noqa: F401
     weigh_all,
+    workspace_fixture,  # noqa: F401
     write,
 )
 from tests.tiny import SAMPLES
