@@ -101,7 +101,7 @@ def _adopt_job(job: Job, old: dict[str, Any] | None) -> bool:
 
 def _has_same_cleaner(job: Job, source: Path) -> bool:
     """Misspellings were learnt for each fold, and are now learnt once, so the fixes may differ."""
-    if "misspellings" not in job.run.clean:
+    if job.cleaner is None or "misspellings" not in job.run.clean:
         return True
     saved = [folder / "cleaning.json" for folder in (source / MODEL / "cleaner", job.cleaner)]
     if not saved[0].exists():

@@ -144,9 +144,9 @@ def _save_library_edits(old: OldCode, changes: Changes) -> None:
 
 
 def _diff(name: str, before: bytes, after: bytes) -> bytes:
-    versions = (text.replace(b"\r\n", b"\n").splitlines(keepends=True) for text in (before, after))
+    old, new = (text.replace(b"\r\n", b"\n").splitlines(keepends=True) for text in (before, after))
     lines = difflib.diff_bytes(
-        difflib.unified_diff, *versions, f"a/{name}".encode(), f"b/{name}".encode()
+        difflib.unified_diff, old, new, f"a/{name}".encode(), f"b/{name}".encode()
     )
     unended = b"\n\\ No newline at end of file\n"
     return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
