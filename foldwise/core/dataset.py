@@ -166,7 +166,8 @@ class Dataset:
         )
 
     def unlabelled(self) -> "Dataset":
-        return replace(self, frame=self.frame.drop(columns="answer", errors="ignore"), y=None)
+        frame = self.frame.drop(columns="answer") if "answer" in self.frame else self.frame
+        return replace(self, frame=frame.copy(deep=False), y=None)
 
     def trained_in(self, fold: int) -> Index:
         return np.flatnonzero((self.frame["fold"] != fold) & (self.frame["excluded_fold"] != fold))

@@ -52,7 +52,9 @@ class _Workspace(MetaPathFinder):
         return spec
 
     def take_modules(self) -> dict[str, ModuleType]:
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if self.owns(name)}
+        tops = tuple(self.packages)  # a quick first test, since thousands of modules are loaded
+        names = [name for name in list(sys.modules) if name.startswith(tops) and self.owns(name)]
+        return {name: sys.modules.pop(name) for name in names}
 
 
 _open: list[_Workspace] = []

@@ -32,16 +32,16 @@ class SampleCells:
     def numbers(self) -> NDArray[np.float64]:
         return to_numbers(with_points(self.values, decimal_mark(self.values)))
 
-    @property
+    @cached_property
     def are_probabilities(self) -> bool:
         return bool(((self.numbers >= 0) & (self.numbers <= 1)).all())
 
-    @property
+    @cached_property
     def are_whole(self) -> bool:
         """Whole numbers without a decimal point, and more than the placeholder 0."""
         return bool(self.values.str.fullmatch(r"-?\d+").all() and self.numbers.any())
 
-    @property
+    @cached_property
     def have_points(self) -> bool:
         """Numbers written as `3.0`, and more than the placeholder 0."""
         return bool(self.values.str.fullmatch(r"-?\d+\.\d").all() and (self.numbers >= 1).any())

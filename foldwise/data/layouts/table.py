@@ -32,6 +32,7 @@ class TableLayout(TableSource):
         self.id_column = next((name for name in given if self.copied[name] == "id"), None)
         self.formats = self.formats.with_id_columns(data.id, self.id_column)
         self.answers = self.formats.answers
+        self._sample: tuple[object, SampleCells] | None = None
         self._refuse(self._column_problems())
 
     def _column_problems(self) -> Iterator[str]:
@@ -47,17 +48,24 @@ class TableLayout(TableSource):
         return self.answers.description
 
     def _sample_cells(self) -> SampleCells | None:
-        """Saved models also answer where the source is not at hand."""
+        """Checked, and read again only if the file changed.
+
+        Saved models also answer where the source is not at hand.
+        """
         if not (self.data.sample and (path := self.source / self.data.sample).is_file()):
             return None
-        return SampleCells(self._answer_file(path, self.data), self.answers.names)
+        stamp = (facts := path.stat()).st_size, facts.st_mtime_ns, facts.st_ctime_ns
+        if self._sample is None or self._sample[0] != stamp:
+            sample = SampleCells(self._answer_file(path, self.data), self.answers.names)
+            self.answers.check(sample)
+            self._sample = stamp, sample
+        return self._sample[1]
 
     def _answer_file(self, path: Path, how: Data) -> Table:
         return read_table(path, replace(how, columns=()), self.header, self.data.header_row)
 
     def read(self) -> dict[str, Dataset]:
-        if sample := self._sample_cells():
-            self.answers.check(sample)
+        self._sample_cells()  # so that an unsuitable sample is refused before any training
         parts = {"train": self._train()}
         if self.data.test:
             parts["test"] = self.test_rows()
@@ -96,8 +104,7 @@ class TableLayout(TableSource):
         return self.answers.as_submitted(answers)
 
     def write(self, path: Path, chunks: Iterable[tuple[Dataset, Answers]]) -> None:
-        if sample := self._sample_cells():
-            self.answers.check(sample)
+        sample = self._sample_cells()
 
         def columns(rows: Dataset, answers: Answers) -> dict[str, object]:
             owners, cells = self.answers.owners(answers), self.answers.write(rows, answers, sample)

@@ -54,7 +54,7 @@ class TableSource(Layout):
     def _dataset(self, frame: pd.DataFrame, y: Predictions | None = None) -> Dataset:
         """The second text of a pair often repeats, so it is stored as a categorical."""
         repeating = dict.fromkeys(self.task.text_columns[1:], "category")
-        return Dataset(self.task, frame.astype(repeating), y)
+        return Dataset(self.task, frame.astype(repeating) if repeating else frame, y)
 
     def _rows(self, table: Table, before: int = 0, lenient: bool = False) -> Dataset:
         """`lenient` is for labelled files, whose ids and side columns are needed by nothing."""
