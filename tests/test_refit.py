@@ -220,3 +220,16 @@ def test_it_does_not_go_with_a_number_of_folds():
         document["competitions"]["c"]["blend"] = {"refit": True, "folds": 1}
     with pytest.raises(FoldwiseError, match="delete `folds` or `refit`"):
         params.load()
+
+
+def test_the_flag_sets_the_key_and_dvc_sees_it_change():
+    add(QUESTIONS, "c", "--refit", runs={"a": LINEAR})
+    assert params.load().competition("c").blend.refit
+
+    def watched():
+        foldwise("stage", "watch")
+        return Path("work/.watched/train@c-a.json").read_bytes()
+
+    before = watched()
+    set_refit(False)
+    assert watched() != before

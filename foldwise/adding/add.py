@@ -75,7 +75,9 @@ def add(request: Request, reuse: bool = False) -> tuple[str, str]:
 
 
 def _flags(request: Request, data: Keys | None = None) -> Keys:
-    options = {"metric": request.metric, "preset": request.preset, "minutes": request.minutes}
+    options: Keys = {"metric": request.metric, "preset": request.preset, "minutes": request.minutes}
+    if request.refit:  # only then, so that competitions added without it are still recognised
+        options["refit"] = True
     return options | (request.data if data is None else data) | request.validation
 
 

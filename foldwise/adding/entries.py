@@ -75,7 +75,7 @@ def understand(
         "metric": found.metric,
         "data": {k: v for k, v in found.data.items() if v not in (None, []) or k == "test"},
         "validation": found.validation,
-        "blend": {},
+        "blend": {"refit": True} if request.refit else {},
     }
 
     if not request.path.exists():
@@ -133,7 +133,7 @@ def _spend(
     parsed = params.parse({"competitions": {name: entry}, "runs": runs}).runs
     neural = {run: settings for run, settings in parsed.items() if settings.model == "transformer"}
     print("Timing a few steps of each encoder...", flush=True)
-    effort, needed = budget.choose(neural, parts, minutes, split)
+    effort, needed = budget.choose(neural, parts, minutes, split, "refit" in entry["blend"])
     for run, settings in neural.items():
         runs[run] |= {"seeds": list(range(effort.seeds)), "epochs": effort.epochs(settings)}
     if split is None:

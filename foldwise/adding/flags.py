@@ -73,6 +73,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "M",
         "help": "choose folds, seeds and epochs so that fine-tuning takes this long here",
     },
+    "refit": {"action": "store_true", "help": "answer with models trained on all training rows"},
     "replace": {"action": "store_true", "help": "replace the competition of this name"},
 }
 SOURCE = "a folder, a .zip or .tgz, one labelled file, fnc-1, propaganda or a Kaggle slug"

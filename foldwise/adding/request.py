@@ -23,6 +23,7 @@ class Request:
     metric: str | None = None
     preset: str = "small"
     minutes: float | None = None
+    refit: bool = False
     replace: bool = False
     data: Keys = field(default_factory=dict)  # keys that overrule what is detected
     validation: Keys = field(default_factory=dict)
@@ -31,6 +32,8 @@ class Request:
         for keyword in ("name", "metric", "preset"):
             if not isinstance(value := getattr(self, keyword), str | None):
                 raise FoldwiseError(f"--{keyword} must be a name, not {value!r}")
+        if self.refit not in (True, False):
+            raise FoldwiseError(f"--refit must be True or False, not {self.refit!r}")
         if self.preset not in presets.PRESETS:
             raise FoldwiseError(
                 f"unknown --preset '{self.preset}'; {nearest(self.preset, presets.PRESETS)}"

@@ -13,6 +13,7 @@ from foldwise.core.task import Unit
 from foldwise.core.workspace import opened
 from foldwise.data.prepared import Prepared
 from foldwise.jobs.job import Job, load_plan
+from foldwise.jobs.parts import REFIT, place
 from foldwise.jobs.workers import train
 from foldwise.models import model_named
 from foldwise.runners.local import IN_PROCESS
@@ -88,6 +89,11 @@ def finished(jobs: list[Job]) -> list[Job]:
     return [job for job in jobs if job.done]
 
 
+def validated(jobs: list[Job]) -> list[Job]:
+    """The finished jobs that have validation rows, which a refit has not."""
+    return [job for job in finished(jobs) if job.fold != REFIT]
+
+
 def curves(jobs: list[Job]) -> None:
     from matplotlib import pyplot
 
@@ -97,14 +103,14 @@ def curves(jobs: list[Job]) -> None:
     axes.set(xlabel="step", ylabel="training loss")
     for job in jobs:
         history = pd.DataFrame(read_json(job.about_file)["notes"]["history"])
-        axes.plot(history["step"], history["loss"], label=f"fold {job.fold}, seed {job.seed}")
+        axes.plot(history["step"], history["loss"], label=f"{place(job.fold)}, seed {job.seed}")
         axes.legend()
     pyplot.show()
 
 
 def worst_errors(jobs: list[Job]) -> pd.DataFrame | None:
     """The first job's validation rows whose predictions lie furthest from their targets."""
-    if not (jobs := finished(jobs)):
+    if not (jobs := validated(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     rows = rows.take(rows.validated_in(jobs[0].fold))

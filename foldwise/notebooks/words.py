@@ -10,7 +10,7 @@ from foldwise.data.prepared import Prepared
 from foldwise.jobs.cleaning import cleaned, cleaner_folder
 from foldwise.jobs.job import Job
 from foldwise.nn.word_examples import WordExamples
-from foldwise.notebooks.training import finished
+from foldwise.notebooks.training import finished, validated
 
 
 def coverage(jobs: list[Job]) -> pd.DataFrame | None:
@@ -44,7 +44,7 @@ def attention(jobs: list[Job]) -> object:
 
 def confusion(jobs: list[Job]) -> pd.DataFrame | None:
     """The first job's validation rows by true and most probable class, before thresholds."""
-    if not (jobs := finished(jobs)):
+    if not (jobs := validated(jobs)):
         return None
     rows = Prepared(jobs[0].paths.prepared).rows("train")
     if not rows.task.has_classes:

@@ -85,14 +85,22 @@ def measure(run: Run, rows: Dataset) -> Pace:
 
 
 def choose(
-    runs: Mapping[str, Run], parts: Mapping[str, Dataset], minutes: float, split: Split | None
+    runs: Mapping[str, Run],
+    parts: Mapping[str, Dataset],
+    minutes: float,
+    split: Split | None,
+    refit: bool = False,
 ) -> tuple[Effort, float]:
     """The effort for the neural `runs`, and its minutes. A `split` that the user chose is kept."""
     paces = {name: measure(run, parts["train"]) for name, run in runs.items()}
     train, others = len(parts["train"]), sum(len(r) for p, r in parts.items() if p != "train")
     needed = 0.0
     for effort in _efforts(max(run.settings.epochs for run in runs.values()), split):
-        needed = sum(paces[n].seconds(run, effort, train, others) for n, run in runs.items()) / 60
+        work = [(effort, others)]
+        if refit:  # one more job for each seed, which holds no row out and alone answers the rest
+            work = [(effort, 0), (replace(effort, one_fold=True, held=0), others)]
+        seconds = (paces[n].seconds(r, e, train, rows) for n, r in runs.items() for e, rows in work)
+        needed = sum(seconds) / 60
         if needed <= minutes:
             return effort, needed
     raise FoldwiseError(

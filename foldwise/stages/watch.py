@@ -24,6 +24,7 @@ from foldwise.core.template import PACKAGE
 from foldwise.core.version import VERSION
 from foldwise.data import formats
 from foldwise.jobs.code import user_sources
+from foldwise.jobs.parts import beside_refit
 from foldwise.params import Params, is_stacked
 from foldwise.stages import script_of
 
@@ -68,7 +69,9 @@ def _inputs(params: Params) -> Iterator[tuple[str, str, list[Path], object]]:
             # A run's stage also brings up the runs that it feeds on.
             needed = {other: runs[other] for other in [*params.ancestors(key), key]}
             stacked = [is_stacked(params.runs, other) for other in needed]
-            yield "train", key, _read_by(needed), [_values(needed), stacked]
+            # Beside a refit, what fold models predict depends on which runs are teachers.
+            refit = [beside_refit(runs, other) for other in needed if competition.blend.refit]
+            yield "train", key, _read_by(needed), [_values(needed), stacked, *refit]
 
 
 def _with_helpers(file: str | Path | None) -> list[Path]:
