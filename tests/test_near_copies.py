@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from foldwise.data.near_copies import near_copy_codes
@@ -64,3 +65,21 @@ def test_a_shared_template_is_no_copy():
 @pytest.mark.parametrize("texts", [[], [""], ["", "!!", "🔥", "https://a.b/c", "@you"]])
 def test_texts_without_words_stay_apart(texts):
     assert codes(texts).tolist() == list(range(len(texts)))
+
+
+@pytest.mark.parametrize(
+    "copy",
+    ["[USER] {} [URL]", "<user> {} pic.example.com/Ab3", "@USER {} URL", "{}. #news #now! t.co/x"],
+)
+def test_a_short_copy_with_masks_links_or_hashtags(copy):
+    texts = ["the ferry is late", "the bus is late", copy.format("the ferry is late"), "#a", "#b"]
+    assert codes(texts).tolist() == [0, 1, 0, 3, 4]
+
+
+def test_a_text_that_is_cut_off_joins_the_whole_one():
+    start = "this morning the old ferry left the harbour"
+    whole = f"{start} without its captain, who had gone back to the inn for his hat and his dog"
+    other = f"{start} in thick fog, and nobody on the quay could tell which way it had turned"
+    texts = [f"RT @a: {whole[:60]}… https://t.co/x", other, whole, f"{start} at ten to six..."]
+    found = codes([*texts, f"{whole[:70]}...", "this morning the…"])
+    assert pd.factorize(found)[0].tolist() == [0, 1, 0, 2, 0, 3]

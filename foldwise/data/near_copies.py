@@ -2,7 +2,7 @@
 
 Texts with the same words are copies, whatever their punctuation, links and retweet marks. Those
 that differ by a few words are found by MinHash, which compares each text with a fixed number of
-others, so time grows linearly.
+others, so time grows linearly. A text that is cut off with an ellipsis joins one that it begins.
 """
 
 import numpy as np
@@ -16,11 +16,15 @@ from foldwise.text.arrays import Ints, Keys, count_matrix, distinct, members, mi
 from foldwise.text.tokens import Tokens
 
 DECORATION = (
-    r"(?i)(?:https?://|www\.)\S+"  # links
+    r"(?i)(?:https?://|www\.|[a-z0-9.-]+\.[a-z]{2,4}/)\S+"  # links
+    r"|[<\[{]+(?:user(?:name)?|mention|url|link)[>\]}]+|\bhttpurl\b|(?-i:\bURL\b)"  # masked ones
     r"|(?:\b(?:rt|via)\W*)?@\w+"  # mentions, with the word that credits them
     r"|^\W*(?:rt|re|fwd?)\b"
     r"|&#?\w+;|<br\s*/?>"
 )
+TAGS = r"(\w)[^\w#]+(?:#\w+[^\w#]*)+$"  # hashtags after the last word
+CUT_OFF = r"(?:…|\.\.\.)\W*$"
+OPENING = 8  # words, at least, that a text which is cut off shares with the whole one
 ALIKE = 0.8  # the Jaccard similarity of two near copies' word bigrams, at least
 RELATED = 0.6  # the same for each text of a set and its first, which keeps chains from forming
 BANDS, HASHES = 6, 3  # they find 99% of the pairs at ALIKE
@@ -32,10 +36,15 @@ TEMPLATE = 8
 def near_copy_codes(texts: pd.Series) -> Index:
     """A number for each of these distinct texts, shared by near copies."""
     bare = pl.Series(texts.astype("string[pyarrow]")).str.replace_all(DECORATION, " ")
+    cut = bare.str.contains(CUT_OFF).to_numpy()
+    bare = bare.str.replace(TAGS, "$1")
     tokens = Tokens.of(pd.Series(pd.arrays.ArrowStringArray(bare.to_arrow()))).lower
     tokens = tokens.where(tokens.matching(r"^\w")[tokens.ids])
     words = tokens.keys[tokens.ids]
-    wordings = reduce_segments(np.add, mix(words, tokens.places), tokens.sizes)
+    placed = mix(words, tokens.places)
+    wordings = reduce_segments(np.add, placed, tokens.sizes)
+    short, whole = _completions(placed, tokens.sizes, cut)
+    wordings[short] = wordings[whole]
     worded = np.flatnonzero(tokens.sizes)
     wording, _ = pd.factorize(wordings[worded])
     first = worded[np.unique(wording, return_index=True)[1]]
@@ -47,6 +56,29 @@ def near_copy_codes(texts: pd.Series) -> Index:
         small = np.bincount(sets)[sets] <= max(TEMPLATE, len(texts) / 10)
         codes[worded[small]] = first[sets[small]]
     return codes
+
+
+def _completions(placed: Keys, sizes: Ints, cut: np.ndarray) -> tuple[Index, Index]:
+    """Texts that are cut off, perhaps within a word, and for each the longest that it begins.
+
+    `placed` has a hash of each word with its place, so their running sum hashes every opening.
+    """
+    short = np.flatnonzero(cut & (sizes > OPENING))
+    if not len(short):
+        return short, short
+    starts, sums = offsets(sizes)[:-1], np.concatenate([np.zeros(1, np.uint64), placed.cumsum()])
+
+    def opening(texts: Index, words: Ints | int) -> Keys:
+        return sums[starts[texts] + words] - sums[starts[texts]]
+
+    # Only texts with the same first words are read further.
+    long = np.flatnonzero(sizes > OPENING)
+    long = long[pd.Index(opening(long, OPENING)).isin(opening(short, OPENING))]
+    long = long[np.argsort(-sizes[long], kind="stable")]
+    owners = np.repeat(long, sizes[long])
+    openings = pd.Index(sums[members(sizes, long) + 1] - sums[starts[owners]])
+    first = ~openings.duplicated()
+    return short, owners[first][openings[first].get_indexer(opening(short, sizes[short] - 1))]
 
 
 class _Bigrams:
