@@ -116,3 +116,32 @@ def test_two_responses_are_the_pair_and_their_prompt_is_on_the_side(capsys):
     data = add("--metric", "log-loss").data
     assert (data.task, data.text, data.side) == ("multiclass", tuple(texts), ("prompt",))
     assert "'prompt' is a third text" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("classes", "placeholder", "written"),
+    [
+        (["bad", "fine", "good"], "Fine", ["Bad", "Fine", "Good"]),
+        (["BAD", "FINE", "GOOD"], "fine", ["bad", "fine", "good"]),
+        (["Bad", "FINE", "good"], "good", ["Bad", "FINE", "good"]),
+        (["False", "True"], 0, ["0", "1"]),
+    ],
+)
+def test_one_placeholder_shows_how_every_class_is_spelt(classes, placeholder, written):
+    count, sample = len(classes), {"id": lambda i: f"r{i}", "target": lambda i: placeholder}
+    table(targets={"target": lambda i: classes[i % count]}, sample=sample, tests=count)
+    rows = submitted(add("--metric", "accuracy"), np.arange(count))
+    assert [row[1] for row in rows[1:]] == written
+
+
+@pytest.mark.parametrize("slip", ["good.", '"good"', "**Good**", "ｇｏｏｄ"])
+def test_a_label_with_a_stray_mark_is_no_new_class(capsys, slip):
+    table(targets={"target": lambda i: slip if i == 4 else ["C", "C++", "good"][i % 3]})
+    error = refusal(capsys, "add", "in", "--metric", "accuracy")
+    assert "row 6" in error and "where other rows have 'good'" in error
+
+
+def test_an_empty_column_of_a_single_file_is_no_target():
+    rows = [[sentence(i), "", i % 2] for i in range(40)]
+    write("in/reviews.csv", [["review", "remarks", "label"], *rows])
+    assert add("--metric", "f1").data.target == ("label",)

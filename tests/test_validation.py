@@ -260,3 +260,41 @@ def test_a_telling_title_does_not_replace_a_review_that_predicts_too():
     competition({"title": title, "review": cue})
     data = add("--metric", "auc").data
     assert (data.text, data.side) == (("review",), ("title",))
+
+
+def shop_sign(i):
+    return f"{words(i)} sign{i // 10}"
+
+
+def test_a_value_that_test_shares_does_not_hide_that_the_others_are_new():
+    shop = {"shop": lambda i: "[closed]" if i % 17 == 0 else f"s{i // 10}"}
+    competition({"text": shop_sign, **shop}, {"target": by_shop})
+    assert add("--metric", "pearson").validation.group == "shop"
+
+
+@pytest.mark.parametrize(("name", "group"), [("Author", "Author"), ("theme", None)])
+def test_a_real_test_file_without_the_authors_is_taken_to_have_new_ones(name, group):
+    competition({"text": shop_sign}, {"target": by_shop, name: lambda i: f"s{i // 10}"})
+    assert add("--metric", "pearson").validation.group == group
+
+
+def test_a_value_that_most_rows_have_makes_no_fold():
+    def language(i):
+        return "tr" if i >= ROWS else "en" if i % 10 else f"l{i % 50}"
+
+    competition({"text": cue, "language": language})
+    assert add("--metric", "auc").validation.group is None
+
+
+@pytest.mark.parametrize(("name", "per_value"), [("label_id", 1), ("name", 1), ("family", 4)])
+def test_the_label_or_its_family_never_groups_the_rows(name, per_value):
+    inputs = {"text": lambda i: f"{words(i)} c{i % 24}", name: lambda i: f"f{i % 24 // per_value}"}
+    competition(inputs, {"target": lambda i: f"c{i % 24}"}, tests=5, copied=True)
+    added = add("--metric", "accuracy")
+    assert (added.validation.group, added.validation.leave_out) == (None, None)
+
+
+def test_a_column_that_names_one_of_very_many_classes_is_left_out():
+    inputs = {"text": words, "code": lambda i: f"k{i % 200}", "shelf": lambda i: f"n{i % 7}"}
+    competition(inputs, {"target": lambda i: f"c{i % 100}"}, rows=800)
+    assert add("--metric", "accuracy").data.side == ("shelf",)

@@ -96,6 +96,23 @@ def repeating(cells: pd.Series) -> float:
     return float(np.mean(flags(cells.duplicated(keep=False)) & flags(cells != "")))
 
 
+def commonest(cells: pd.Series) -> float:
+    """The fraction of rows that have the commonest value. An empty cell has none."""
+    return float(cells[cells != ""].value_counts().to_numpy().max(initial=0) / len(cells))
+
+
+def tells(known: pd.Series, hidden: pd.Series) -> float:
+    """How often another row with the same `known` value has the same `hidden` one.
+
+    It is 0 by chance and 1 at most. A row whose known value is in no other row counts as a miss.
+    """
+    first, second = pd.factorize(known)[0], pd.factorize(hidden)[0]
+    both = pd.factorize(first * len(second) + second)[0]
+    others, alike = (np.bincount(codes)[codes] - 1 for codes in (first, both))
+    chance = np.mean(np.bincount(second)[second]) / len(second)
+    return float((np.mean(alike / np.maximum(others, 1)) - chance) / max(1 - chance, SURE))
+
+
 def could_group(table: Table, name: str) -> bool:
     """Whether values repeat and name things, as authors and prompts do and measurements do not."""
     cells = table.stripped(name)

@@ -45,9 +45,8 @@ def drift(train: pd.Series, test: pd.Series) -> str | None:
 
     old, new = (quantities(c.iloc[:: math.ceil(len(c) / CELLS)]) for c in (train, test))
     if old is None or new is None or len(known) <= 12:
-        # Values seen once tell how often a new row would bring a new one (Good-Turing).
-        unseen = counts[~counts.index.isin(known.index)].sum() / len(test)
-        if rises(unseen, (known == 1).sum() / len(train), NEW):
+        unseen, by_chance = new_values(train, test)
+        if rises(unseen, by_chance, NEW):
             return f"{unseen:.0%} of the test rows have values that train lacks"
         return None
     old, new = (np.sort(values[np.isfinite(values)]) for values in (old, new))
@@ -57,6 +56,16 @@ def drift(train: pd.Series, test: pd.Series) -> str | None:
     if rises(_distance(old, new), 1 / math.sqrt(min(len(old), len(new))), APART):
         return "its test values are distributed quite unlike train's"
     return None
+
+
+def new_values(train: pd.Series, test: pd.Series) -> tuple[float, float]:
+    """The fraction of test rows with a value that train lacks, and that of a random split.
+
+    Values seen once tell how often a new row would bring a new one (Good-Turing).
+    """
+    known, counts = train.value_counts(), test.value_counts()
+    unseen = counts[~counts.index.isin(known.index)].sum()
+    return unseen / len(test), (known == 1).sum() / len(train)
 
 
 def _distance(old: NDArray[np.float64], new: NDArray[np.float64]) -> float:

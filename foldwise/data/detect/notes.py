@@ -54,5 +54,6 @@ def unseen_classes(table: Table, name: str, known: Sequence[str]) -> Iterator[st
 
 def placeholders(sample: SampleCells, classes: Sequence[str]) -> Iterator[str]:
     if len(sample.values) == 1 and not sample.are_labels(classes):
-        fix = "; --submit probability writes 0 and 1" if len(classes) == 2 else ""
+        flags = len(classes) == 2 and list(classes) != ["0", "1"]
+        fix = "; --submit probability writes 0 and 1" if flags else ""
         yield f"the sample's {shown(sample.values[0])} is no label: train's labels are written{fix}"

@@ -162,6 +162,7 @@ class Roles:
             if not (self.test.find(name) and Look.of(self.test, name).filled)
             and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
             and folded(name) not in taken
+            and (TARGET_NAME.fullmatch(folded(name)) or (table.stripped(name) != "").any())
         ]
         if len(asked) < 2 and len(found := self._parts_of_text(own or self.shared)) == 1:
             return found

@@ -1,5 +1,6 @@
 """What the test file shows of the inputs, and which of them models may use on the side."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from foldwise.data.detect import columns, trial_choices
@@ -7,6 +8,7 @@ from foldwise.data.detect.columns import Look
 from foldwise.data.detect.drift import drift
 from foldwise.data.detect.dummy import is_dummy
 from foldwise.data.detect.text_columns import Texts
+from foldwise.data.detect.trial import FEWEST
 from foldwise.data.readers.table import is_unnamed, shown
 
 
@@ -39,11 +41,20 @@ class Sides(Texts):
             return dict.fromkeys(self._named("side", self.train))
         why = {name: self._why_unfit(name) for name in self.inputs if name not in self.text}
         names = [name for name in why if not (why[name] or self._is_prose(name))]
-        if names and self._trial:
-            for found in trial_choices.giveaways(self._trial, names):
-                others = " with other columns" * (len(found) > 1)
-                why |= dict.fromkeys(found, f"it gives the target away{others}, without the text")
+        for found in self._giveaways(names) if names else ():
+            others = " with other columns" * (len(found) > 1)
+            why |= dict.fromkeys(found, f"it gives the target away{others}, without the text")
         return why
+
+    def _giveaways(self, names: list[str]) -> Iterator[list[str]]:
+        if self._trial:
+            yield from trial_choices.giveaways(self._trial, names)
+        elif self._targets is not None and self._targets.shape[1] == 1:
+            # The classes are too many for the trial, but a column's value may still name one.
+            classes = self._targets.iloc[:, 0]
+            for name in names if len(classes) >= FEWEST else ():
+                if columns.tells(self.train.stripped(name), classes) >= trial_choices.GIVEN_AWAY:
+                    yield [name]
 
     def _is_prose(self, name: str) -> bool:
         look = Look.of(self.train, name)

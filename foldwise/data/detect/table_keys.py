@@ -14,7 +14,7 @@ from foldwise.data.detect.roles import Keys
 from foldwise.data.detect.task_kind import Targets
 from foldwise.data.formats import spans
 from foldwise.data.formats.label_list import is_multi_hot
-from foldwise.data.formats.labels import class_columns, class_numbers, plain
+from foldwise.data.formats.labels import YES_NO, class_columns, class_numbers, plain
 from foldwise.data.readers.table import decimal_mark, shown, strings
 
 
@@ -42,7 +42,7 @@ class TableGuess(Targets):
         if self.sample and len(asked) == 1 and submit == "label":  # spelt as the organisers do
             theirs = {plain(cell): cell for cell in self.sample.stripped(asked[0]).unique()}
             if len(set(map(plain, found))) == len(found) and "labels" not in self.given:
-                found = [c if plain(c).isdecimal() else theirs.get(plain(c), c) for c in found]
+                found = tasks.cased_like(found, theirs)
         if len(asked) < 2:
             return {"labels": found}
         # A class with a column and no training row is still a class. One with no column is a slip.
@@ -86,6 +86,8 @@ class TableGuess(Targets):
         classes = list(self.labelled.stripped(self.target[0]).unique())
         numeric = not np.isnan(tasks.numeric(strings(list(filter(None, classes))))).any()
         shown_by = len(cells.values) > 1 or (not numeric and (cells.numbers % 1).any())
+        # A 0 or a 1 beside train's `true` and `false` is no arbitrary placeholder.
+        shown_by |= len(cells.values) == 1 and not numeric and set(map(plain, classes)) <= {*YES_NO}
         return "probability" if shown_by and not cells.are_labels(classes) else None
 
     def _cells_hold(self, submit: str | None) -> str:
@@ -138,7 +140,7 @@ class TableGuess(Targets):
         if self.task.unit is Unit.CHARACTER and "text" not in self.given:
             # Offsets refer to the longer text, and the other becomes a prefix.
             text = [max(text, key=lambda name: Look.of(self.train, name).prose)]
-        validation, side = self.grouped(), self.side(text)
+        validation, side = self.grouped(self.one_column_of_classes), self.side(text)
         data |= {"text": text, "side": side, "target": self.target}
         data |= {"header": self.header, "answers": self._answers()}
         if self.task.unit is Unit.CHARACTER:

@@ -1,7 +1,8 @@
 """What a table's target columns hold: the kind of task, its classes, and how spans are spelt."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ from foldwise.metrics.definition import Metric
 
 POSITIVE = r"true|yes|y|t|pos|positive|spam|toxic|fake|insincere|offensive|hate|duplicate"
 NEGATIVE = r"false|no|n|f|neg|negative|ham|none|normal|clean|other|(not|non|no)([\W_].*)?"
+SLIP = 0.05  # of a class's rows, at most, that spell it with a stray mark
 
 
 def offset_columns(names: Sequence[str]) -> list[str]:
@@ -133,6 +135,12 @@ def spelling(table: Table, name: str) -> str:
     raise FoldwiseError(f"{table.path}: say how {shown(name)} spells its spans, with --offsets")
 
 
+def _unmarked(label: str) -> str:
+    """Without the quotes and stops that typists and language models put around a label."""
+    bare = labels.plain(unicodedata.normalize("NFKC", label))
+    return bare.lstrip("\"'“‘`*").rstrip("\"'”’`*.,;:") or bare
+
+
 def classes_in(table: Table, name: str) -> pd.Series:
     """Rows of each class, in the classes' order. 1 and 1.0 are one class, spelt 1."""
     cells = table.stripped(name)
@@ -143,10 +151,13 @@ def classes_in(table: Table, name: str) -> pd.Series:
             f"{limits.CLASSES:,} classes: check --target and --task"
         )
     found: dict[str, str] = {}
-    for label in counts.index:
+    unmarked: dict[str, str] = {}
+    for label in counts.index:  # the commonest first
         usual = found.setdefault(labels.plain(label), label)
-        if usual.casefold() == label.casefold() and usual != label:
-            fix = f"where other rows have {shown(usual)}: list the true classes with --labels"
+        like = unmarked.setdefault(_unmarked(label), usual)
+        recased = usual.casefold() == label.casefold() and usual != label
+        if recased or (like != usual and counts[label] <= max(1, SLIP * counts[like])):
+            fix = f"where other rows have {shown(like)}: list the true classes with --labels"
             table.refuse(cells == label, name, fix)
     whole = {label: labels.plain(label) for label in counts.index}
     words = [label for label in whole if not re.fullmatch(r"-?\d+", whole[label])]
@@ -157,6 +168,18 @@ def classes_in(table: Table, name: str) -> pd.Series:
         counts = counts.groupby(whole).sum()
         return counts[sorted(counts.index, key=lambda label: (int(label), label))]
     return counts.groupby({label: found[whole[label]] for label in whole}).sum().sort_index()
+
+
+def cased_like(classes: Sequence[str], theirs: Mapping[str, str]) -> list[str]:
+    """Classes as the sample spells them. `theirs` has its cells under their plain forms.
+
+    A sample that has `Neutral` for train's `neutral` will want `Positive` too.
+    """
+    words = [c for c in classes if not labels.plain(c).isdecimal()]
+    shown_as = {c: theirs[labels.plain(c)] for c in words if labels.plain(c) in theirs}
+    cases = (str, str.lower, str.capitalize, str.title, str.upper)
+    case = next((f for f in cases if all(f(c) == cell for c, cell in shown_as.items())), str)
+    return [shown_as.get(c, case(c)) for c in classes]
 
 
 def positive_last(counts: pd.Series, answer: str) -> list[str] | None:

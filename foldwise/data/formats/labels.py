@@ -45,9 +45,8 @@ def classes(table: Table, name: str, labels: Sequence[str]) -> Index:
     if (numbers < 0).any():
         cell = table.stripped(name).iloc[numbers.argmin()]
         hint = nearest(cell, labels) if len(labels) <= 20 else "correct it or delete the row"
-        fix = (
-            f"an unknown label; {hint}" if cell else "a missing label: fill it in or delete the row"
-        )
+        missing = "a missing label: fill it in or delete the row"
+        fix = f"an unknown label; {hint}" if cell else f"{missing} (--unlabelled '' skips them all)"
         table.refuse(table.stripped(name) == cell, name, fix)
     return numbers
 
