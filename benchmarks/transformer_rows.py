@@ -1,11 +1,10 @@
-"""Fine-tuning beside a tuned `Trainer`, and prediction beside `transformers.pipeline`.
+"""Fine-tuning beside a tuned `Trainer`, and prediction beside OpenVINO and ONNX Runtime.
 
 Both sides train every weight for one epoch on the same rows, with tokenising and loading timed.
 The score is the AUC on held-out rows. These rows need only prepared files and an encoder.
 """
 
 import tempfile
-import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +16,7 @@ import torch
 import transformers
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import runtimes
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import prepared
 from foldwise.core.dataset import Dataset, Predictions
@@ -51,7 +51,9 @@ def _auc(rows: Dataset, predictions: Predictions) -> float:
     return float(roc_auc_score(rows.targets.ravel(), predictions.ravel()))
 
 
-def _our_model(case: Case, setup: Setup, rows: Dataset) -> TransformerModel:
+def _our_model(
+    case: Case, setup: Setup, rows: Dataset, precision: Any = "auto"
+) -> TransformerModel:
     settings = Transformer(
         encoder=setup.encoder,
         epochs=1,
@@ -59,6 +61,7 @@ def _our_model(case: Case, setup: Setup, rows: Dataset) -> TransformerModel:
         max_length=case.max_length,
         learning_rate=_rate(setup),
         long_text="head",
+        precision=precision,
     )
     return TransformerModel(rows.task, settings, seed=0)
 
@@ -152,38 +155,16 @@ def trainer(case: Case, setup: Setup) -> Work:
     return work
 
 
-def _questions(setup: Setup) -> Dataset:
-    rows = prepared(setup.data, "quora").rows("train")
-    count = int(setup.scale * (100_000 if torch.cuda.is_available() else 10_000))
-    rows = rows.take(np.arange(count) % len(rows)).unlabelled()
-    suffixes = (" " + rows.frame.index.astype(str)).where(rows.frame["id"].duplicated(), "")
-    rows.frame[rows.text_columns[0]] = rows.text + suffixes
-    return rows
-
-
-def our_predictions(setup: Setup) -> Work:
-    rows = _questions(setup)
-    model = _our_model(SHORT, setup, rows)
+def our_predictions(precision: Any, setup: Setup) -> Work:
+    rows = runtimes.questions(setup)
+    model = _our_model(SHORT, setup, rows, precision)
     model.assemble(model.new_network(rows))
+    model.predict(rows.take(np.arange(min(len(rows), 1000))))  # as the peers are warmed by tuning
 
     def work() -> None:
         model.predict(rows)
 
     return work
-
-
-def pipeline_predictions(setup: Setup) -> Work:
-    """At the batch size that is fastest on a sample."""
-    texts, device = _questions(setup).text.tolist(), Device.choose("auto")
-    classify = transformers.pipeline("text-classification", setup.encoder, device=device.kind)
-
-    def predict(some: list[str], size: int) -> None:
-        with device.autocast():
-            classify(some, batch_size=size, truncation=True, max_length=SHORT.max_length)
-
-    sizes, sample = ((64, 256, 1024), texts[:8192]) if device.gpu else ((4, 8, 16, 32), texts[:256])
-    best = min(sizes, key=lambda size: timeit.timeit(partial(predict, sample, size), number=1))
-    return partial(predict, texts, best)
 
 
 SHORT = Case("quora", 32, 128, 4000)
@@ -200,9 +181,16 @@ ROWS = [
     ),
     Row(
         "score",
-        "Predicting questions, one encoder",
-        "`pipeline`",
-        our_predictions,
-        pipeline_predictions,
+        "Predicting 10,000 questions, one encoder",
+        "OpenVINO",
+        partial(our_predictions, "auto"),
+        runtimes.openvino,
+    ),
+    Row(
+        "score-int8",
+        "The same with `precision: int8`",
+        "ONNX Runtime, int8",
+        partial(our_predictions, "int8"),
+        runtimes.onnx_runtime,
     ),
 ]

@@ -42,7 +42,8 @@ def test_like_texts_are_told_from_unlike_once_saved_and_in_any_batch(
     np.testing.assert_allclose(loaded.predict(rows), predictions, atol=1e-4 * scale)
 
 
-def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path):
+def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     rows = pairs("binary")
     model = cosine.CosineModel(rows.task, Cosine(encoder=bert), 0)
     model.fit(rows, tmp_path)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from foldwise.core import deadline
-from foldwise.nn import checkpoint, device, step
+from foldwise.nn import checkpoint, device
 from foldwise.nn.encoder import Encoder
 from foldwise.nn.rnn import BiRNN
 from tests.test_transformer import fitted, untrained
@@ -66,7 +66,7 @@ def test_training_that_keeps_overflowing_goes_on_in_fp32_also_once_resumed(
 @pytest.mark.parametrize("kind", ["binary", "spans"])
 def test_rows_that_overflow_are_predicted_in_fp32_and_no_others(kind, bert, monkeypatch):
     rows = moods(20, kind)
-    half, full = (untrained(rows, bert, precision=precision) for precision in ("fp16", "fp32"))
+    half, full = (untrained(rows, bert, precision=p, packing="never") for p in ("fp16", "fp32"))
     full.learner.load_state_dict(half.learner.state_dict())
     long = np.repeat(half.encode(rows).lengths > 7, rows.sizes)[:, None]
     assert 0 < long.mean() < 1 and not np.array_equal(half.predict(rows), full.predict(rows))
@@ -91,7 +91,7 @@ def test_recurrent_layers_turn_off_the_autocast_of_whichever_device_they_are_on(
 
 def test_a_checkpoint_keeps_the_gpus_random_state(bert, tmp_path, monkeypatch):
     model = untrained(moods(8), bert)
-    stepper = step.Step(model.learner, model.settings, model.rate_factor, None)
+    stepper = model.new_step(None)
     generator = torch.Generator().manual_seed(5)
     monkeypatch.setattr(device.Device, "gpu", True)
     monkeypatch.setattr(torch.cuda, "get_rng_state", generator.get_state)

@@ -98,11 +98,12 @@ def test_packed_unpadded_and_padded_outputs_agree(encoder, kind, tmp_path):
 
 
 def test_buffered_dropout_draws_a_new_mask_each_time_and_keeps_the_mean():
-    first, second = (unpadded._dropout(torch.ones(300, 1000), 0.1) for _ in range(2))
+    first, second = (unpadded.dropout(torch.ones(300, 1000), 0.1) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.002)
     assert first.mean() == pytest.approx(1, abs=0.005)
-    assert torch.equal(unpadded._noise(0.1, 2**21), unpadded._noise(0.1, 2**22)[: 2**21])
+    short, long = (unpadded._buffer(0.1, size, torch.float32) for size in (2**21, 2**22))
+    assert torch.equal(short, long[: 2**21])
 
 
 @pytest.mark.parametrize("encoder", ["bert", "distilbert"])

@@ -52,7 +52,7 @@ class _Embedder(TransformerModel):
 class CosineModel(Model[Cosine]):
     """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
 
-    version = 1
+    version = 2
     units = (Unit.ROW,)
     pairs_only = True
     neural = True

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from foldwise.nn.objective import Objective
-    from foldwise.nn.step import Learner
+    from foldwise.nn.step import Learner, Step
 
 __all__ = ["Examples", "NeuralModel", "Training"]
 
@@ -73,6 +73,11 @@ class NeuralModel(Model[Settings]):
         """A weight's learning rate relative to `learning_rate`, by its name in the learner."""
         return 1.0
 
+    def new_step(self, packing: Packing | None) -> "Step":
+        from foldwise.nn.step import Step
+
+        return Step(self.learner, self.settings, self.rate_factor, packing)
+
     def describe(self, examples: Any) -> dict[str, Any]:
         """More notes for the report, from the training examples once the network is trained."""
         return {}
@@ -88,7 +93,6 @@ class NeuralModel(Model[Settings]):
         import torch
 
         from foldwise.nn import loop
-        from foldwise.nn.step import Step
 
         torch.manual_seed(self.seed)
         random = np.random.default_rng(self.seed)
@@ -105,7 +109,7 @@ class NeuralModel(Model[Settings]):
             for _ in range(self.settings.epochs)
         ]
         packing = Packing.fitting(examples.lengths, epochs[0]) if self.packs() else None
-        step = Step(self.learner, self.settings, self.rate_factor, packing)
+        step = self.new_step(packing)
         state = loop.train(step, examples, epochs, scratch, validate)
         self.notes |= self.describe(examples) | {
             "history": state.history,

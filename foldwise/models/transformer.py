@@ -5,17 +5,19 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from foldwise.core.dataset import Dataset
+from foldwise.core.dataset import Dataset, Predictions
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.keys import key
 from foldwise.core.task import Task
 from foldwise.core.workspace import located
 from foldwise.models.neural import NeuralModel
 from foldwise.nn.config import Training
+from foldwise.nn.packing import Packing
 
 if TYPE_CHECKING:
     from foldwise.nn.encoder import Encoder
     from foldwise.nn.objective import Objective
+    from foldwise.nn.step import Step
     from foldwise.nn.windows import Windows
 
 _LAYER = re.compile(r"\blayers?\.(\d+)\.")
@@ -24,6 +26,8 @@ HEAD_RATE, CRF_RATE = 10.0, 300.0
 # In a saved config: the model reads trimmed offsets, from its tokenizer exactly as it was saved.
 # Models that lack it predict as they did when they were trained.
 EXACT_TOKENS = "foldwise_exact_tokens"
+# Likewise: on a CPU the model runs as a `FusedEncoder`, which rounds differently.
+FUSED = "foldwise_fused"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,12 @@ class Transformer(Training):
         "linear", "`hidden` adds a layer after pooling; `cnn` convolves and max-pools the tokens."
     )
     crf: bool = key(False, "Spans and substrings: a CRF with learned transitions on top.")
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = key(
+        "auto",
+        "`auto`: bf16 from compute capability 8 and on a CPU with AVX-512 BF16, scaled fp16 on "
+        "older GPUs, and fp32 on other CPUs. `int8` trains as `auto`, and predicts with 8-bit "
+        "products on a CPU with AVX-512 VNNI.",
+    )  # type: ignore[assignment]
     layers: int | None = key(None, "Keep only this many of the encoder's lowest layers.", ge=1)
     dropout: float = key(0.1, "Dropout before the head.", ge=0, lt=1)
     encoder_dropout: bool = key(True, "Keep the encoder's own dropout on.")
@@ -61,7 +71,7 @@ def _height(weight: str, layers: int) -> int:
 
 
 class TransformerModel(NeuralModel[Transformer]):
-    version = 1
+    version = 2
     notebook = "transformer"
     cpu_bf16 = True
 
@@ -85,6 +95,7 @@ class TransformerModel(NeuralModel[Transformer]):
             ensure_frame(self.tokenizer)
         if pretrained:
             setattr(body.config, EXACT_TOKENS, True)
+            setattr(body.config, FUSED, True)
             self.subwords = Subwords(self.tokenizer)
         elif getattr(body.config, EXACT_TOKENS, False):
             self.subwords = Subwords(self.tokenizer, saved=Path(source) / "tokenizer.json")
@@ -103,6 +114,7 @@ class TransformerModel(NeuralModel[Transformer]):
             dropout=settings.dropout,
             encoder_dropout=settings.encoder_dropout,
             unpad=settings.packing == "auto" and not Device.choose(settings.precision).gpu,
+            fuse=getattr(body.config, FUSED, False) and settings.precision != "fp16",
         )
         return self.encoder
 
@@ -140,6 +152,18 @@ class TransformerModel(NeuralModel[Transformer]):
             raise FoldwiseError(f"{self.settings.encoder} cannot be packed: set `packing: auto`")
         auto = self.learner.device.gpu and self.encoder.can_pack
         return {"always": True, "never": False, "auto": auto}[self.settings.packing]
+
+    def new_step(self, packing: Packing | None) -> "Step":
+        from foldwise.nn.fused_step import FusedStep
+
+        if not self.encoder.fused:
+            return super().new_step(packing)
+        return FusedStep(self.learner, self.settings, self.rate_factor, self.encoder.fused)
+
+    def predict(self, rows: Dataset) -> Predictions:
+        if self.encoder.fused:  # only now, so that an epoch is chosen as under `auto`
+            self.encoder.fused.int8 = self.settings.precision == "int8"
+        return super().predict(rows)
 
     def rate_factor(self, weight: str) -> float:
         if not weight.startswith("network.body."):

@@ -60,6 +60,7 @@ class Device:
     @classmethod
     def choose(cls, precision: str, cpu_bf16: bool = True) -> "Device":
         """`cpu_bf16` lets `auto` mean bf16 on a CPU that has instructions for it."""
+        precision = "auto" if precision == "int8" else precision  # for all but the 8-bit products
         if gpu_fault():
             native = "bf16" if cpu_bf16 and torch.cpu._is_avx512_bf16_supported() else "fp32"
             return cls("cpu", native if precision == "auto" else precision)

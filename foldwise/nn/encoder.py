@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from foldwise.core.task import Task
-from foldwise.nn import modernbert, unpadded
+from foldwise.nn import fused, modernbert, unpadded
 from foldwise.nn.batches import Batch
 
 # These number positions from just after the padding id, also in packed sequences.
@@ -27,6 +27,7 @@ class Encoder(nn.Module):
         dropout: float,
         encoder_dropout: bool,
         unpad: bool,
+        fuse: bool,
     ) -> None:
         super().__init__()
         self.body, self.task = body, task
@@ -40,6 +41,10 @@ class Encoder(nn.Module):
         self.unpadded = unpad and self.can_pack and config.model_type != "modernbert"
         if self.unpadded:
             unpadded.adapt(body)
+        self.fused = None
+        if self.unpadded and fuse and fused.supports(config):
+            self.fused = fused.FusedEncoder(body, self.first_position)
+            self.register_load_state_dict_post_hook(self.fused.forget)
         if config.model_type == "modernbert":
             modernbert.adapt(body)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
@@ -61,11 +66,15 @@ class Encoder(nn.Module):
         self.body.train(mode and self.encoder_dropout)
         return self
 
+    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
+        types = {"token_type_ids": batch["types"]} if self.typed else {}
+        return {"input_ids": batch["ids"], **types}
+
     def _tokens(self, batch: Batch) -> Tensor:
         """(examples, tokens, hidden): padded, whichever way they went through the encoder."""
-        inputs: dict[str, Any] = {"input_ids": batch["ids"]}
-        if self.typed:
-            inputs["token_type_ids"] = batch["types"]
+        inputs = self._inputs(batch)
+        if self.fused:
+            return self.fused(inputs, batch["mask"], None)
         if self.unpadded:
             return unpadded.read(self.body, inputs, batch["mask"], self.first_position)
         if "place" not in batch:
@@ -80,19 +89,24 @@ class Encoder(nn.Module):
         place = batch["place"]
         return sequences[0].flatten(0, 1).index_select(0, place.flatten()).unflatten(0, place.shape)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def _pooled(self, batch: Batch) -> Tensor:
+        """What the head reads: a vector for each example, or for each token in tagging."""
+        every_token = self.task.per_character or self.convolution is not None
+        if self.fused and self.pooling == "cls" and not every_token:
+            return self.fused(self._inputs(batch), batch["mask"], batch["cls"])
         mask = batch["mask"][..., None]
         tokens, pooling = self._tokens(batch).masked_fill(~mask, 0), self.pooling
         if self.convolution is not None:
             tokens, pooling = self.convolution(tokens.transpose(1, 2)).transpose(1, 2).relu(), "max"
         if self.task.per_character:
-            pooled = tokens
-        elif pooling == "mean":
-            pooled = tokens.sum(1) / mask.sum(1)
-        elif pooling == "max":
-            pooled = tokens.masked_fill(~mask, -torch.inf).amax(1)
-        else:
-            at = batch["cls"].view(-1, 1, 1).expand(-1, 1, tokens.shape[2])
-            pooled = tokens.gather(1, at)[:, 0]
+            return tokens
+        if pooling == "mean":
+            return tokens.sum(1) / mask.sum(1)
+        if pooling == "max":
+            return tokens.masked_fill(~mask, -torch.inf).amax(1)
+        return tokens.gather(1, batch["cls"].view(-1, 1, 1).expand(-1, 1, tokens.shape[2]))[:, 0]
+
+    def forward(self, batch: Batch) -> Tensor:
+        pooled = self._pooled(batch)
         with torch.autocast(pooled.device.type, enabled=False):  # bf16 logits would often tie
             return self.head(self.dropout(pooled.float()))

@@ -17,22 +17,26 @@ STARTS = 2**20  # offsets in the precomputed buffer at which a dropout mask may 
 
 
 @cache
-def _noise(rate: float, size: int) -> Tensor:
+def _buffer(rate: float, size: int, dtype: torch.dtype) -> Tensor:
     """A buffer of dropout factors. A longer one extends a shorter one, so masks never change."""
     kept = np.random.default_rng(0).random(size, np.float32) >= rate
-    return torch.from_numpy(kept * np.float32(1 / (1 - rate)))
+    return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(dtype)
 
 
-def _dropout(values: Tensor, rate: float) -> Tensor:
+def noise(values: Tensor, rate: float) -> Tensor:
     """Dropout masks are slices of a precomputed buffer. Drawing them takes a seventh of a step."""
     size, start = values.numel(), int(torch.randint(STARTS, ()))
-    noise = _noise(rate, 1 << (STARTS + size).bit_length())
-    return values * noise[start : start + size].view(values.shape).to(values.dtype)
+    buffer = _buffer(rate, 1 << (STARTS + size).bit_length(), values.dtype)
+    return buffer[start : start + size].view(values.shape)
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    return values * noise(values, rate) if rate else values
 
 
 class _Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return _dropout(input, self.p) if self.training and self.p else input
+        return dropout(input, self.p * self.training)
 
 
 def _attention(
@@ -50,7 +54,8 @@ def _attention(
     for shape, *qkv in zip(shapes, *parts, strict=True):
         query, key, value = (part.unflatten(0, shape).transpose(1, 2) for part in qkv)
         if dropout:
-            heads = _dropout((query * scaling @ key.mT).softmax(-1), dropout) @ value
+            weights = (query * scaling @ key.mT).softmax(-1)
+            heads = weights * noise(weights, dropout) @ value
         else:
             heads = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
         attended.append(heads.transpose(1, 2).flatten(0, 1))
