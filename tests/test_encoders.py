@@ -118,7 +118,7 @@ def test_an_epoch_is_chosen_behind_a_gate(name, tmp_path, monkeypatch):
         choose_epoch=0.2,
         learning_rate=3e-3,
         batch_size=4,
-        epochs=3,
+        epochs=6,
     )
     run = Run(
         competition="c",
@@ -128,5 +128,5 @@ def test_an_epoch_is_chosen_behind_a_gate(name, tmp_path, monkeypatch):
         gate_label="unrelated",
     )
     scores = FoldModel(run, 0, tmp_path).fit(rows, {}, tmp_path)["epoch_scores"]
-    assert len(scores) == 3
+    assert len(scores) == 6
     assert -0.5 < max(scores) < 0 if name == "weighted" else max(scores) == 1

@@ -100,6 +100,8 @@ class Encoder(nn.Module):
             tokens, pooling = self.convolution(tokens.transpose(1, 2)).transpose(1, 2).relu(), "max"
         if self.task.per_character:
             return tokens
+        if pooling == "mean" and self.fused:  # in fp32, the sum's rounding depends on the padding
+            return tokens.sum(1, dtype=torch.float64) / mask.sum(1)
         if pooling == "mean":
             return tokens.sum(1) / mask.sum(1)
         if pooling == "max":
