@@ -1,4 +1,4 @@
-"""A whole `dvc repro` with `quick`, beside a plain scikit-learn recipe on the same folds."""
+"""Every stage with `quick`, beside a plain scikit-learn recipe on the same folds."""
 
 import json
 from collections.abc import Callable
@@ -16,11 +16,11 @@ from foldwise.core.dataset import Dataset
 from foldwise.metrics.builtin import metric_named
 
 
-def ours(name: str, setup: Setup) -> Callable[[], float]:
+def ours(words: str, name: str, setup: Setup) -> Callable[[], float]:
     folder = fresh("repro", setup.data / ARCHIVES[name], name)
 
     def work() -> float:
-        command(folder, "dvc", "repro")
+        command(folder, *words.split())
         return float(json.loads((folder / "reports" / name / "metrics.json").read_text())["cv"])
 
     return work
@@ -69,11 +69,12 @@ def recipe(name: str, setup: Setup) -> Callable[[], float]:
 
 ROWS = [
     Row(
-        f"repro-{name}",
-        f"`dvc repro` from nothing, `quick`, {name}",
+        f"{words.split()[1]}-{name}",
+        f"`{words}` from nothing, `quick`, {name}",
         "scikit-learn TF-IDF recipe",
-        partial(ours, name),
+        partial(ours, words, name),
         partial(recipe, name),
     )
+    for words in ("foldwise run", "dvc repro")
     for name in ("quora", "fnc-1")
 ]

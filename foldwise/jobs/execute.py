@@ -26,11 +26,11 @@ CHUNK = 200_000  # rows predicted at a time
 CHUNK_CELLS = 20_000_000  # rows times classes, which makes chunks smaller if classes are many
 
 
-def execute(job: Job) -> None:
+def execute(job: Job, prepared: Prepared | None = None) -> None:
     reuse_predictions(job)
     if job.done:
         return
-    prepared = Prepared(job.paths.prepared)
+    prepared = prepared or Prepared(job.paths.prepared)
     if not job.fitted:
         _fit(job, prepared)
     remove(job.scratch)

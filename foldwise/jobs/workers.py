@@ -5,13 +5,16 @@
 
 import os
 import sys
+import threading
 import time
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from foldwise.core import deadline, threads
+from foldwise.core.dataset import Dataset
 from foldwise.core.progress import duration
 from foldwise.core.workspace import opened
 from foldwise.data.prepared import Prepared
@@ -48,17 +51,33 @@ def _in_threads(waiting: list[Job]) -> None:
     from foldwise.text.pools import sharing  # networks do without its libraries
 
     prepared = Prepared(waiting[0].paths.prepared)
+    at_once = threads.count_for(prepared.folder, prepared.task.width)
+    if at_once > 1:  # otherwise the rows are too large to keep beside a fold's own
+        prepared = _ReadOnce(prepared.folder)
 
     def texts(part: str) -> list[pd.Series]:
         return prepared.rows(part).texts
 
+    def announced(job: Job) -> None:
+        print(f"{job} on the CPU\n", end="", flush=True)  # in one write, as other threads print too
+        _within_time(job, prepared)
+
     with sharing(*(partial(texts, part) for part in prepared.parts)):
-        threads.each(_announced, waiting, threads.count_for(prepared.folder, prepared.task.width))
+        threads.each(announced, waiting, at_once)
 
 
-def _announced(job: Job) -> None:
-    print(f"{job} on the CPU\n", end="", flush=True)  # in one write, as other threads print too
-    _within_time(job)
+@dataclass(frozen=True)
+class _ReadOnce(Prepared):
+    """Jobs take copies of the rows that they need, so all can start from one reading."""
+
+    read: dict[str, Dataset] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def rows(self, part: str) -> Dataset:
+        with self.lock:
+            if part not in self.read:
+                self.read[part] = super().rows(part)
+            return replace(self.read[part], frame=self.read[part].frame.copy(deep=False))
 
 
 def _in_turn(waiting: list[Job]) -> None:
@@ -71,11 +90,11 @@ def _in_turn(waiting: list[Job]) -> None:
         _within_time(job)
 
 
-def _within_time(job: Job) -> None:
+def _within_time(job: Job, prepared: Prepared | None = None) -> None:
     """Past the deadline a job is left for the next session, which is no failure."""
     try:
         if not deadline.passed():
-            execute(job)
+            execute(job, prepared)
     except deadline.OutOfTime as stop:
         print(f"{job}: out of time; {stop}", flush=True)
 
