@@ -4,6 +4,8 @@ Both sides train every weight for one epoch on the same rows, with tokenising an
 The score is the AUC on held-out rows. These rows need only prepared files and an encoder.
 """
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,6 +76,19 @@ def ours(case: Case, setup: Setup) -> Work:
         with tempfile.TemporaryDirectory() as scratch:
             model.fit(train, Path(scratch))
         return _auc(held, model.predict(held.unlabelled()))
+
+    return work
+
+
+def beside_a_busy_process(case: Case, setup: Setup) -> Work:
+    alone = ours(case, setup)
+
+    def work() -> float | None:
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+            try:
+                return alone()
+            finally:
+                busy.kill()
 
     return work
 
@@ -178,6 +193,13 @@ ROWS = [
     *(
         Row(name, work, "`Trainer`, tuned", partial(ours, case), partial(trainer, case))
         for name, (work, case) in CASES.items()
+    ),
+    Row(
+        "finetune-busy",
+        "Fine-tuning on Quora beside one busy process",
+        "Ours, alone",
+        partial(beside_a_busy_process, SHORT),
+        partial(ours, SHORT),
     ),
     Row(
         "score",

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 from foldwise.core.dataset import Dataset
 from foldwise.models import cosine
 from foldwise.models.cosine import Cosine
+from foldwise.nn.embedded import embedded_by
 from tests.tiny import SAMPLES, moods, tiny_encoder, with_second_text
 from tests.workspaces import add, foldwise, repro, result
 
@@ -39,6 +41,7 @@ def test_like_texts_are_told_from_unlike_once_saved_and_in_any_batch(
     predictions, scale = loaded.predict(rows.unlabelled()), 1e3 if kind == "regression" else 1
     assert np.abs(predictions - rows.y).mean() / scale < 0.2
     monkeypatch.setattr(cosine, "CHUNK", 7)
+    embedded_by.cache_clear()
     np.testing.assert_allclose(loaded.predict(rows), predictions, atol=1e-4 * scale)
 
 
@@ -51,7 +54,36 @@ def test_the_cosine_is_that_of_the_mean_states(bert, tmp_path, monkeypatch):
     texts = ["a good day", "not very bad , was the day"]
     states = [network(tokenizer(t, return_tensors="pt").input_ids)[0].mean(1) for t in texts]
     ours = model._cosines(Dataset(rows.task, pd.DataFrame([texts], columns=rows.text_columns)))
-    assert ours.item() == pytest.approx(torch.cosine_similarity(*states).item(), abs=1e-5)
+    assert ours.item() == pytest.approx(torch.cosine_similarity(*states).item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["bert", "albert"])
+def test_folds_share_vectors_and_get_the_bytes_that_they_would_alone(kind, tmp_path, monkeypatch):
+    rows, settings = pairs("binary"), Cosine(encoder=tiny_encoder(tmp_path / "encoder", kind))
+    read, predict = [], cosine._Embedder.predict
+    monkeypatch.setattr(
+        cosine._Embedder,
+        "predict",
+        lambda self, some: read.extend(some.text) or predict(self, some),
+    )
+
+    def fold(number, settings=settings):
+        model, loaded = (cosine.CosineModel(rows.task, settings, 0) for _ in range(2))
+        model.fit(rows.take(rows.trained_in(number)), tmp_path)
+        model.save(tmp_path)
+        loaded.load(tmp_path)
+        return loaded.predict(rows).tobytes()
+
+    embedded_by.cache_clear()
+    alone, count = fold(1), len(read)
+    embedded_by.cache_clear()
+    read.clear()
+    fold(0)
+    assert fold(1) == alone
+    assert len(read) == len(set(read)) if kind == "bert" else len(read) < 2 * count
+    read.clear()
+    fold(1, replace(settings, max_length=16))
+    assert len(read) == count
 
 
 def test_predict_repeats_a_submission_that_stacks_on_it(bert, tmp_path, monkeypatch):

@@ -2,18 +2,22 @@
 
 from dataclasses import MISSING, asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from foldwise.core.dataset import Dataset, Predictions
-from foldwise.core.files import read_arrays, write_arrays
+from foldwise.core.files import digest, digest_file, read_arrays, write_arrays
 from foldwise.core.keys import key
 from foldwise.core.task import Task, Unit
 from foldwise.models.base import Model
 from foldwise.models.lbfgs import Design, regress
+from foldwise.models.neural import WEIGHTS
 from foldwise.models.transformer import Transformer, TransformerModel
+from foldwise.nn.embedded import embedded_by
 from foldwise.tasks.binary import Binary
 from foldwise.text.tokens import distinct_texts
 
@@ -48,9 +52,20 @@ class _Embedder(TransformerModel):
 
         return UnitVectors(self.task, self.settings)
 
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        files = [digest_file(folder / name) for name in (WEIGHTS, "config.json", "tokenizer.json")]
+        self.identity = digest(files, self.settings.max_length, str(self.learner.device))
+
+    def vectors(self, texts: pd.Series) -> Predictions:
+        def embed(some: pd.Series) -> Predictions:
+            return self.predict(Dataset(self.task, some.to_frame(self.task.text_columns[0])))
+
+        return embedded_by(self.identity).vectors(texts, embed, bool(self.encoder.fused))
+
 
 class CosineModel(Model[Cosine]):
-    """A regression on the cosine alone. Each distinct text is read once, not once a pair."""
+    """A regression on the cosine alone. Each distinct text is read once for all folds."""
 
     version = 2
     units = (Unit.ROW,)
@@ -67,12 +82,17 @@ class CosineModel(Model[Cosine]):
 
     def _cosines(self, rows: Dataset) -> Predictions:
         texts, (left, right) = distinct_texts(*rows.texts)
-        task = self.embedder.task
-        vectors = self.embedder.predict(Dataset(task, texts.to_frame(task.text_columns[0])))
+        vectors = self.embedder.vectors(texts)
         return (vectors[left] * vectors[right]).sum(axis=1, keepdims=True)
 
     def fit(self, rows: Dataset, scratch: Path) -> None:
+        import torch
+
+        torch.manual_seed(0)  # or an unused pooler would make each fold's encoder differ
         self.embedder.assemble(self.embedder.new_network(rows))
+        with TemporaryDirectory() as folder:  # as saved, it gives the vectors that `predict` needs
+            self.embedder.save(Path(folder))
+            self.embedder.load(Path(folder))
         sample = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:PAIRS])
         cosines = self._cosines(sample)
         centre, prior_std = (

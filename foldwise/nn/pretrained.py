@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.initialization import no_init_weights
 from transformers.utils import logging
 
 from foldwise.core.errors import FoldwiseError
@@ -33,7 +34,8 @@ def load_encoder(source: str, layers: int | None, pretrained: bool) -> tuple[Any
             return tokenizer, AutoModel.from_pretrained(
                 source, config=config, dtype=torch.float32, **safely
             )
-        return tokenizer, AutoModel.from_config(config, dtype=torch.float32, **safely)
+        with no_init_weights():  # drawing them would take longer than reading the saved ones
+            return tokenizer, AutoModel.from_config(config, dtype=torch.float32, **safely)
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise FoldwiseError(f"cannot load `encoder: {source}`: {cause}") from error
