@@ -34,6 +34,9 @@ def fit(source: Any = None, *, workspace: str | Path | None = None, **flags: Any
         source, flags = None, {**flags, "train": source}
     if not isinstance(source, str | Path | None):
         raise FoldwiseError(f"the source must be a path or a slug, not a {type(source).__name__}")
+    for flag in ("text", "target", "side", "id", "group"):
+        if hasattr(flags.get(flag), "iloc"):
+            raise FoldwiseError(f"`{flag}` takes the name of a column of `train`, not its values")
     with as_foldwise_errors(), frames.scratch_folder() as scratch:
         base, folder = Path.cwd(), _folder(workspace)
         flags = frames.as_files(flags, scratch, base if source is None else None)

@@ -15,10 +15,13 @@ from foldwise.data.readers.table import folded
 
 
 def as_frame(rows: Any, data: Data) -> pd.DataFrame:
-    """Also from a list or Series of texts or of pairs of texts, and from one row as a dict."""
+    """Also from a list or Series of texts or of pairs of texts, and from one row of a table."""
+    if isinstance(rows, pd.Series) and data.text and all(name in rows.index for name in data.text):
+        rows = [rows.to_dict()]  # one row of a DataFrame
     if isinstance(rows, dict) and all(map(pd.api.types.is_scalar, rows.values())):
         rows = [rows]
-    is_sequence = isinstance(rows, list | tuple | np.ndarray | pd.Series)
+    arrays = np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    is_sequence = isinstance(rows, list | tuple | arrays)
     if is_sequence and len(rows) and not isinstance(next(iter(rows)), dict):
         names = list(data.text or ["text"])
         rows = pd.DataFrame(list(rows), rows.index if isinstance(rows, pd.Series) else None)

@@ -146,6 +146,16 @@ def text_blocks(column: pd.Series, words: int, characters: int) -> Blocks:
         yield name, block.for_rows(rows)
 
 
+def word_blocks(columns: list[pd.Series]) -> Iterator[Block]:
+    """Each column's single words. Hundreds of short columns are cheaper to tokenise together."""
+    if columns:
+        texts, places = distinct_texts(*columns)
+        lower = Tokens.of(texts).lower
+        for rows in places:
+            own, rows = np.unique(rows, return_inverse=True)
+            yield Block(lower.keys, lower.counts).only(own).for_rows(rows)
+
+
 def pair_blocks(first: pd.Series, second: pd.Series) -> Blocks:
     """The words of the first text that the second has too, and those that it lacks."""
     texts, (left, right) = distinct_texts(first, second)

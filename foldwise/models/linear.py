@@ -10,7 +10,14 @@ import pandas as pd
 from foldwise.core.dataset import SIDE, Dataset, Predictions
 from foldwise.core.files import read_arrays, read_json, write_arrays, write_json
 from foldwise.core.keys import key
-from foldwise.features.ngrams import Block, Blocks, pair_blocks, text_blocks, token_blocks
+from foldwise.features.ngrams import (
+    Block,
+    Blocks,
+    pair_blocks,
+    text_blocks,
+    token_blocks,
+    word_blocks,
+)
 from foldwise.models.base import Model
 from foldwise.models.columns import input_columns, text_fields
 from foldwise.models.lbfgs import Design, regress
@@ -131,18 +138,21 @@ class LinearModel(Model[Linear]):
 
     def _blocks(self, rows: Dataset, tokens: PlacedTokens | None) -> Blocks:
         words, characters = self.settings.words, self.settings.characters
-        frame, fields = pd.DataFrame(input_columns(rows)), text_fields(rows)
+        fields = text_fields(rows)
         row_of = np.repeat(np.arange(len(rows)), tokens.sizes if tokens else 1)
         constant = Block.of(np.zeros(1, np.uint64), np.ones(1, np.int64))
         yield "constant", constant.for_rows(np.zeros_like(row_of))
         if tokens:
-            yield from token_blocks(tokens, words, characters, frame[self.conditions])
+            conditions = pd.DataFrame(input_columns(rows))[self.conditions]
+            yield from token_blocks(tokens, words, characters, conditions)
         elif self.task.is_pair:
             yield from pair_blocks(*rows.texts)
-        for column in frame.columns[1 if tokens else 0 :]:
-            longest = (words, characters) if column in fields else (1, 0)
-            for name, block in text_blocks(frame[column], *longest):
-                yield f"{column} {name}", block.for_rows(row_of)
+        for field in list(fields)[1 if tokens else 0 :]:
+            for name, block in text_blocks(fields[field], words, characters):
+                yield f"{field} {name}", block.for_rows(row_of)
+        sides = word_blocks([rows.frame[column] for column in rows.side_columns])
+        for column, block in zip(rows.side_columns, sides, strict=True):
+            yield f"{column} words", block.for_rows(row_of)
 
     def _prior_std(self, design: Design | SparseDesign, y: Floats) -> Floats:
         """The prior's standard deviation for each weight.

@@ -49,13 +49,13 @@ def keys_of(strings: pl.Series) -> Keys:
 
 def distinct_texts(*columns: pd.Series) -> tuple[pd.Series, list[Ints]]:
     """The distinct texts of each column in turn, and where each column's rows are among them."""
-    texts: list[pd.Series] = []
-    places = []
+    texts, places, before = [], [], 0
     for column in columns:
-        codes, seen = pd.factorize(column)
-        places.append(codes + sum(map(len, texts)))
-        texts.append(pd.Series(seen).astype("string[pyarrow]"))
-    return pd.concat(texts, ignore_index=True), places
+        codes, seen = column.array.factorize()
+        places.append(codes + before)
+        texts.append(pd.Series(seen, dtype="string[pyarrow]"))
+        before += len(seen)
+    return pd.concat(texts, ignore_index=True) if len(texts) > 1 else texts[0], places
 
 
 def _flat(lists: pa.Array) -> tuple[pa.Array, Ints]:

@@ -9,6 +9,8 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from foldwise.core.dataset import Index
@@ -50,6 +52,12 @@ def flags(values: Any) -> NDArray[np.bool_]:
     return np.asarray(values, dtype=bool)
 
 
+def among(cells: pd.Series | pd.Index, others: pd.Series | pd.Index) -> NDArray[np.bool_]:
+    """`isin` for strings. That of pandas converts `others` one at a time."""
+    own, known = (pa.array(values.astype("string[pyarrow]")) for values in (cells, others))
+    return flags(pc.is_in(own, value_set=known).to_numpy(zero_copy_only=False))
+
+
 def composed(cells: pd.Series) -> pd.Series:
     """Stripped, and with accents joined to their letters: macOS stores them apart."""
     codes, distinct = pd.factorize(cells.str.strip())
@@ -59,7 +67,8 @@ def composed(cells: pd.Series) -> pd.Series:
 def _spellings(cells: pd.Series) -> list[NDArray[np.bool_]]:
     """Which cells could be numbers with a decimal comma, and which with commas for grouping."""
     found, some = np.zeros((2, len(cells)), bool), flags(cells.str.contains(",", regex=False))
-    found[:, some] = [flags(cells[some].str.fullmatch(f)) for f in (COMMA_NUMBER, POINT_NUMBER)]
+    for row, form in enumerate((COMMA_NUMBER, POINT_NUMBER) if some.any() else ()):
+        found[row, some] = flags(cells[some].str.fullmatch(form))
     return list(found)
 
 
@@ -108,7 +117,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The file's own spelling of a column."""
-        if name in self.columns:
+        if name in self.frame.columns:
             return name
         for form in (folded, lambda name: re.sub("[ _]", "", folded(name))):
             if own := next((own for own in self.columns if form(own) == form(name)), None):
