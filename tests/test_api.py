@@ -76,6 +76,34 @@ def test_predict_repeats_the_submission_and_loads_each_model_once(copy, monkeypa
         result.predict(test[["qid"]])
 
 
+def test_predict_takes_one_row_of_a_frame_and_any_array_of_texts(trained):
+    test, expected = pd.read_csv(QUESTIONS / "test.csv")[:5], trained.submission()[:5]
+    assert trained.predict(test.iloc[3]).to_numpy().tolist() == expected[3:4].to_numpy().tolist()
+    for texts in (test["question_text"].array, pd.Index(test["question_text"])):
+        assert trained.predict(texts)["prediction"].equals(expected["prediction"])
+
+
+def test_a_target_is_a_name_and_not_values():
+    train = pd.read_csv(QUESTIONS / "train.csv")
+    with pytest.raises(FoldwiseError, match="`target` takes the name of a column"):
+        foldwise.fit(train=train, target=train["target"])
+
+
+def test_predict_sees_what_changes_between_calls(copy):
+    result = foldwise.load(workspace=copy)
+    first, params = result.predict(["Why?"]), (copy / "params.yaml").read_text()
+    (copy / "params.yaml").write_text(params.replace("metric: f1", "metric: accuracy"))
+    for _ in range(2):
+        with pytest.raises(FoldwiseError, match="the metric is accuracy now"):
+            result.predict(["Why?"])
+    (copy / "params.yaml").write_text(params)
+    assert result.predict(["Why?"]).equals(first)
+    blend = copy / "work/toy-questions/blend/blend.json"
+    blend.write_text(blend.read_text() + " ")
+    with pytest.raises(FoldwiseError, match="was trained again"):
+        result.predict(["Why?"])
+
+
 def test_fitting_again_keeps_edits_and_repeats_no_job(copy):
     with editing_params(copy) as document:
         document["competitions"]["toy-questions"]["blend"] = {"exclude": ["toy-questions-linear"]}

@@ -9,7 +9,7 @@ import pytest
 
 from foldwise.core import threads
 from foldwise.features.lexicon import Lexicon
-from foldwise.features.ngrams import pair_blocks, text_blocks
+from foldwise.features.ngrams import pair_blocks, text_blocks, word_blocks
 from foldwise.jobs import digests
 from foldwise.text import pools, tokens
 
@@ -46,6 +46,15 @@ def test_a_fold_gets_what_its_texts_give_alone_from_one_tokenising(splits):
     with pools.sharing(lambda: [first, second]):
         assert [contents(first.iloc[fold], second.iloc[fold]) for fold in folds] == alone
     assert len(splits) == 1
+
+
+def test_side_columns_together_give_what_each_gives_alone():
+    columns = [texts(40), pd.Series([""] * 40), texts(40, seed=3).astype("category")]
+    for column, together in zip(columns, word_blocks(columns), strict=True):
+        ((_, alone),) = text_blocks(column, 1, 0)
+        assert np.array_equal(together.keys, alone.keys)
+        for ours, plain in zip(*(b.factors(b.idf(1)) for b in (together, alone)), strict=True):
+            assert np.array_equal(ours.toarray(), plain.toarray())
 
 
 def test_texts_that_no_pool_holds_are_counted_afresh():
