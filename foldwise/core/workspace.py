@@ -14,12 +14,16 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 
+from foldwise.core import relative_paths
+
 
 class _Uncached(SourceFileLoader):
     """Cached bytecode misses an edit that keeps a file's size within the same second."""
 
     def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
+        source = self.get_data(self.path)
+        relative_paths.refuse_other_file(Path(self.path), source, root())
+        return self.source_to_code(source, self.path)
 
 
 class _Workspace(MetaPathFinder):
@@ -86,6 +90,9 @@ def opened(folder: Path) -> Iterator[None]:
         _open.append(workspace)
         try:
             yield
+        except Exception as error:
+            relative_paths.explain_missing_file(error, folder)
+            raise
         finally:
             _open.pop()
             sys.meta_path.remove(workspace)
