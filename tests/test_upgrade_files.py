@@ -13,9 +13,12 @@ from foldwise.tasks import task_named
 from foldwise.workspace import record, refresh
 from foldwise.workspace.create import create
 from foldwise.workspace.migration import model_entries, params_text
+from foldwise.workspace.migration.old_code import OldCode
 from foldwise.workspace.migration.rewriting import removed_names, renames, rewrite
+from foldwise.workspace.migration.workspace_files import file_changes
 from foldwise.workspace.upgrade import upgrade
 from tests.old_workspaces import AVERAGE
+from tests.tiny import dataset
 
 
 def test_a_new_workspace_is_thin_and_current(tmp_path):
@@ -115,7 +118,10 @@ def test_every_new_name_exists():
         ),
         ("from features.cues import x", "from features.cues import x"),  # the user's own module
         ('rows.frame["text2"]', "rows.frame[rows.text_columns[1]]"),
-        ("f = rows.frame\nf.text.str", "f = rows.frame\nf[rows.text_columns[0]].str"),
+        (
+            "rows.frame.text.str, rows.frame.id",
+            "rows.frame[rows.text_columns[0]].str, rows.frame.id",
+        ),
         ('rows["text"], self.frame["text"]', 'rows["text"], self.frame["text"]'),
         (
             "class A(tf.Model):\n  def score(self): 1",
@@ -130,6 +136,61 @@ def test_every_new_name_exists():
 )
 def test_the_users_code_is_rewritten(before, after):
     assert rewrite("pipeline/models/a.py", before.encode(), {"features.cues"}).decode() == after
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        'rows.frame.copy()["text2"]',
+        "[row.text2 for row in rows.frame.itertuples()]",
+        'rows.frame.apply(lambda row: row["text2"], axis=1)',
+        '(lambda frame: frame["text2"])(rows.frame)',
+        '[rows.frame[column] for column in ("text", "text2")][1]',
+        'rows.frame.loc[rows.frame["text"] != "", "text2"]',
+        "rows.frame.copy()[rows.text_columns[1]]",
+    ],
+)
+def test_old_text_columns_are_found_however_the_frame_is_read(expression):
+    task = task_named("binary")("f1", ("0", "1"), ("title", "text"))
+    rows = dataset(task, [["a", "b"], ["c", "d"]])
+    rewritten = rewrite("helpers.py", expression.encode(), set())
+    assert list(eval(rewritten, {"rows": rows})) == ["c", "d"]
+
+
+def test_another_librarys_frame_is_left_alone():
+    source = b'news = fetch_openml("news")\nnews.frame["text"], news.frame.head()'
+    assert rewrite("analysis.py", source, set()) == source
+
+
+def changes_to(folder, files):
+    added = {f"pipeline/models/{name}.py": text.encode() for name, text in files.items()}
+    return file_changes(folder, OldCode({}, {}, added, is_clone=True))
+
+
+@pytest.mark.parametrize("edit", ["f = f.assign(text=t)", 'f["text"] = t', 'f.loc[:, "text2"] = t'])
+def test_a_text_column_that_no_model_would_read_is_refused(tmp_path, edit):
+    source = f"f = rows.frame.copy()\n{edit}\n"
+    assert changes_to(tmp_path, {"mine": source}).writes
+    with pytest.raises(FoldwiseError, match=r"mine.py, line 2: .*rows.text_columns"):
+        changes_to(tmp_path, {"mine": source + "replace(rows, frame=f)"})
+
+
+def test_score_is_renamed_in_every_class_that_a_model_inherits_it_through(tmp_path):
+    method = "\n    def score(self, rows): ...\n"
+    files = {
+        "first": f"from .linear import LinearModel as L\nclass First(L):{method}",
+        "mixin": f"class Sharp:{method}class Lexicon:{method}",
+        "second": f"from . import first, mixin\nclass B(mixin.Sharp, first.First):{method}",
+        "third": "def both(inner, rows):\n    return inner.score(rows)\n",
+    }
+    changes = changes_to(tmp_path, files)
+    for name in ("first", "mixin", "second"):
+        assert changes.writes[f"pipeline/models/{name}.py"].count(b"def predict") == 1
+    assert b"class Lexicon:\n    def score" in changes.writes["pipeline/models/mixin.py"]
+    assert [note for note in changes.notes if "rename it" in note] == [
+        "pipeline/models/third.py, line 2: if this is a Foldwise model's `score`, "
+        "rename it to `predict`"
+    ]
 
 
 def test_names_without_a_successor_are_reported():

@@ -1,6 +1,6 @@
 """Every change of the migration, worked out and checked before any is made."""
 
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +35,8 @@ def plan_migration(folder: Path) -> tuple[Changes, OldRuns]:
         with TemporaryDirectory() as temporary:
             _write_trial(folder, Path(temporary), changes, text)
             with opened(Path(temporary)):
-                params = _checked_params()
+                with chdir(temporary):  # the user's modules may open files as they load
+                    params = _checked_params()
                 text = _with_folds_kept(folder, params, text, changes)
         for name, competition in params.competitions.items():
             require_inside(name, competition.submission)

@@ -7,11 +7,13 @@ Edits are made at the positions that Python's parser reports, so comments and la
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import accumulate
 from typing import Any
+
+from foldwise.workspace.migration import methods, text_columns
 
 Edit = tuple[ast.stmt | ast.expr, str]  # a node, and the text that takes its place
 _CELL_BREAK = "\n# <next cell>\n"
@@ -43,15 +45,20 @@ def removed_names(content: bytes) -> list[str]:
     ]
 
 
-def rewrite(name: str, content: bytes, own_modules: set[str]) -> bytes:
-    """Raises SyntaxError or ValueError for a file that Python or Jupyter could not read."""
+def rewrite(
+    name: str, content: bytes, own_modules: set[str], others: Sequence[ast.AST] = ()
+) -> bytes:
+    """`others` are the user's other modules, which may hold the bases of this one's classes.
+
+    Raises SyntaxError or ValueError for a file that Python or Jupyter could not read.
+    """
     if not name.endswith(".ipynb"):
-        return _rewrite_source(content.decode(), own_modules, name.split("/")[:-1]).encode()
+        return _rewrite_source(content.decode(), own_modules, name.split("/")[:-1], others).encode()
     notebook = json.loads(content)
     cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     cells = [cell for cell in cells if _parses(_without_magics(cell))]
     before = _CELL_BREAK.join(map(_without_magics, cells))
-    if (after := _rewrite_source(before, own_modules, [])) == before:
+    if (after := _rewrite_source(before, own_modules, [], others)) == before:
         return content
     for cell, source in zip(cells, after.split(_CELL_BREAK), strict=True):
         cell["source"] = source.replace(_MAGIC, "").splitlines(keepends=True)
@@ -70,13 +77,22 @@ def _parses(source: str) -> bool:
     return True
 
 
-def _rewrite_source(source: str, own_modules: set[str], package: list[str]) -> str:
+def uses_library(source: str) -> bool:
+    """Without that, a `Model` or a `frame` in it is most likely another library's."""
+    return bool(re.search(r"(?m)^\s*(from|import) (foldwise|pipeline|\.)", source))
+
+
+def _rewrite_source(
+    source: str, own_modules: set[str], package: list[str], others: Sequence[ast.AST]
+) -> str:
     source = source.removeprefix("\ufeff")
+    is_ours = uses_library(source) or package[:1] == ["pipeline"]
     source = _edited(source, list(_Imports(ast.parse(source), own_modules, package).edits()))
     source = _edited(source, list(_attribute_edits(ast.parse(source))))
-    source = _edited(source, list(_text_column_edits(ast.parse(source))))
-    if re.search(r"(?m)^\s*(from|import) (foldwise|pipeline|\.)", source):  # not another's `Model`
-        source = _with_methods_renamed(source)
+    source = _edited(source, list(text_columns.edits(ast.parse(source), is_ours)))
+    if uses_library(source) or (is_ours and others):  # a mixin's file may import nothing
+        classes = methods.families([*others, ast.parse(source)], renames()["methods"])
+        source = methods.renamed(source, classes)
     for pattern, replacement in renames()["patterns"].items():
         source = re.sub(pattern, replacement, source)
     return source
@@ -178,59 +194,3 @@ def _attribute_edits(tree: ast.AST) -> Iterator[Edit]:
             for old, new in renames()["attributes"].items():
                 if re.search(rf"\b{re.escape(old)}$", dotted):
                     yield node, dotted.removesuffix(old) + new
-
-
-def _text_column_edits(tree: ast.AST) -> Iterator[Edit]:
-    """`rows.frame["text"]` and `rows.frame.text`, also through a variable that holds the frame."""
-    nodes = list(ast.walk(tree))
-    positions = {"text": 0, "text2": 1}
-    variables = {
-        ast.unparse(node.targets[0]): owner
-        for node in nodes
-        if isinstance(node, ast.Assign) and (owner := _frame_owner(node.value, {}))
-    }
-    for node in nodes:
-        if not isinstance(node, ast.Subscript | ast.Attribute):
-            continue
-        owner = _frame_owner(node.value, variables)
-        if owner and isinstance(node, ast.Subscript):
-            for key in ast.walk(node.slice):
-                if isinstance(key, ast.Constant) and key.value in positions:
-                    yield key, f"{owner}.text_columns[{positions[str(key.value)]}]"
-        elif owner and isinstance(node, ast.Attribute) and node.attr in positions:
-            column = f"{owner}.text_columns[{positions[node.attr]}]"
-            yield node, f"{ast.unparse(node.value)}[{column}]"
-
-
-def _frame_owner(node: ast.expr, variables: dict[str, str]) -> str | None:
-    """The dataset whose frame this expression is, or selects rows from."""
-    if isinstance(node, ast.Attribute) and node.attr == "frame":
-        return None if ast.unparse(node.value) == "self" else ast.unparse(node.value)
-    if isinstance(node, ast.Attribute) and node.attr in ("loc", "iloc"):
-        return _frame_owner(node.value, variables)
-    if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
-        return _frame_owner(node.value, variables)
-    return variables.get(node.id) if isinstance(node, ast.Name) else None
-
-
-def _with_methods_renamed(source: str) -> str:
-    """In subclasses of the library's classes, the methods that it calls, and calls to them."""
-    lines = source.split("\n")
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ClassDef):
-            for old, new in _method_renames(node):
-                pattern = rf"(\bdef |\bself\.|\bsuper\(\)\.){old}(?=\()"
-                for number in range(node.lineno - 1, node.end_lineno or 0):
-                    lines[number] = re.sub(pattern, rf"\g<1>{new}", lines[number])
-    return "\n".join(lines)
-
-
-def _method_renames(node: ast.ClassDef) -> Iterator[tuple[str, str]]:
-    defined = {getattr(member, "name", None) for member in node.body}
-    bases = [ast.unparse(base).partition("[")[0] for base in node.bases]
-    for suffix, methods in renames()["methods"].items():
-        if any(base.endswith(suffix) for base in bases):
-            for old, new in methods.items():
-                if {old, new} <= defined:  # its own method of the new name makes way
-                    yield new, f"_own_{new}"
-                yield old, new

@@ -1,17 +1,19 @@
 """Which files the migration writes and deletes, and what it says about the user's edits."""
 
+import ast
 import difflib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.workspace.migration import model_entries
+from foldwise.workspace.migration import methods, model_entries, text_columns
 from foldwise.workspace.migration.old_code import REGISTRY, Files, OldCode, is_users
-from foldwise.workspace.migration.rewriting import removed_names, rewrite
+from foldwise.workspace.migration.rewriting import removed_names, rewrite, uses_library
 from foldwise.workspace.record import release_files
 
 SAVED = ".foldwise/before-upgrade"
@@ -105,9 +107,17 @@ def _with_added_stages(pristine: bytes, edited: bytes, new: bytes) -> bytes:
 def _rewrite_users_files(mine: Files, old: OldCode, changes: Changes) -> None:
     files = model_entries.with_entries_on_classes(mine, model_entries.added_entries(old))
     own_modules = {name.removesuffix(".py").replace("/", ".") for name in files}
+    trees = _library_users(files)
+    for name, tree in _library_users(mine).items():
+        if line := text_columns.replaced_at(tree):
+            raise FoldwiseError(
+                f"{name}, line {line}: models no longer read the columns `text` and `text2`, so "
+                "this would change nothing. Set the column `rows.text_columns[0]` or `[1]` "
+                "instead, as in `rows.frame.assign(**{rows.text_columns[0]: texts})`"
+            )
     for name, content in sorted(files.items()):
         try:
-            rewritten = rewrite(name, content, own_modules)
+            rewritten = rewrite(name, content, own_modules, list(trees.values()))
         except (SyntaxError, ValueError, KeyError) as error:
             changes.notes.append(f"{name}: not rewritten, because it cannot be read ({error})")
             continue
@@ -115,11 +125,27 @@ def _rewrite_users_files(mine: Files, old: OldCode, changes: Changes) -> None:
             changes.notes.append(
                 f"{name}: uses {', '.join(removed)}, which the library has dropped"
             )
+        if name in trees and (lines := methods.doubtful_calls(ast.parse(rewritten))):
+            changes.notes.append(
+                f"{name}, line {', '.join(map(str, lines))}: if this is a Foldwise model's "
+                "`score`, rename it to `predict`"
+            )
         if name in mine:
             changes.replace(name, mine[name], rewritten)
         else:
             changes.writes[name] = rewritten
             changes.notes.append(f"{name}: added, because a model is found by its file's name")
+
+
+def _library_users(files: Files) -> dict[str, ast.Module]:
+    """The parsed modules that lie in `pipeline/` or import the library."""
+    trees = {}
+    for name, content in files.items():
+        with suppress(SyntaxError, ValueError):  # `rewrite` reports these
+            is_module = name.endswith(".py")
+            if is_module and (name.startswith("pipeline/") or uses_library(content.decode())):
+                trees[name] = ast.parse(content)
+    return trees
 
 
 def _save_library_edits(old: OldCode, changes: Changes) -> None:
