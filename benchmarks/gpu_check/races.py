@@ -89,7 +89,7 @@ def _trainer(race: Race, encoder: str, rows: Dataset, scratch: str, clock: Clock
     trainer = transformers.Trainer(network, arguments, pad, [x | {"labels": y} for x, y in pairs])
     trainer.remove_callback(transformers.PrinterCallback)
 
-    class Ticking(transformers.TrainerCallback):  # type: ignore[misc]
+    class Ticking(transformers.TrainerCallback):
         def on_step_end(self, *_: Any, **__: Any) -> None:
             clock.tick()
 
