@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench gpu-check
 
 # From the bundled samples to submissions/.
 run: .venv/installed
@@ -20,6 +20,10 @@ lint: .venv/installed-dev
 # For example: make bench ARGS="--data DIR crf cleaning"
 bench: .venv/installed-dev
 	.venv/bin/python -m benchmarks $(ARGS)
+
+# Installs nothing: it uses .venv if there is one. For example: make gpu-check ARGS="--only graphs"
+gpu-check:
+	$(or $(wildcard .venv/bin/python),$(PYTHON)) -m benchmarks.gpu_check $(ARGS)
 
 .venv/installed: requirements.txt pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv

@@ -19,6 +19,10 @@ __version__ = VERSION
 # PyTorch reads this once, as it loads. Without huge pages, a CPU spends up to a quarter of a
 # training step on page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# OpenMP reads this as it loads. By default a waiting thread spins for milliseconds, on a core that
+# the thread it waits for may need, so one other busy process slows training severalfold.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 def __getattr__(name: str) -> Any:

@@ -58,6 +58,11 @@ def test_wrong_files_are_refused(oof, message):
         model.predict(parts["train"])
 
 
+def test_the_id_need_not_be_the_first_column():
+    model, parts = fitted([["p", "ID"], *([i / 64, i] for i in range(60))])
+    assert model.predict(parts["train"])[:, 0].tolist() == [i / 64 for i in range(60)]
+
+
 def test_the_layout_of_foldwise_oof_needs_no_keys():
     header = ["id", "fold", "target", "prediction"]
     model, parts = fitted([header, *([i, 0, i % 2, i / 64] for i in range(60))])

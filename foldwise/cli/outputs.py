@@ -29,6 +29,7 @@ def refuse_to_overwrite(output: Path, settings: params.Params, *inputs: Path) ->
     kept = [*map(located, SETUP + FOLDERS), *root().glob("data/*.dvc"), *root().glob("data/*/")]
     for name, competition in settings.competitions.items():
         kept += [located(competition.source), *data_files(competition), Paths(name).work]
+        kept.append(located(competition.submission))
     kept += [located(path) for run in settings.runs.values() for path, _ in named_files(run)]
     for own in (CUSTOM_FEATURES, CUSTOM_METRICS):
         kept += imports.sources(located(own), root()) if located(own).is_file() else []

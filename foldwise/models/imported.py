@@ -79,7 +79,7 @@ class ImportedModel(Model[Imported]):
     def _read(self, path: Path, ids: pd.Series, wanted: Index) -> Predictions:
         table = read_table(path, Data(task=self.task.kind), self.settings.columns)
         named = [name for name in table.columns if not is_unnamed(name)]
-        name = table.named(self.settings.id or named[0])
+        name = table.named(self.settings.id or table.find("id") or named[0])
         if ids.is_unique:
             listed, own = pd.Index(table.ids(name)), ids.iloc[wanted]
             at = listed.get_indexer(own)

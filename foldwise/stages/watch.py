@@ -41,8 +41,8 @@ def run(params: Params) -> None:
     library = [VERSION, digest([digests.of_one(file) for file in modules + pages])]
     with replacing_folder(WATCHED) as folder:
         for stage, name, files, settings in _inputs(params):
-            files = digests.of(_with_helpers(script_of(stage)) + files)
-            content = {"library": library, "files": files, "params": digest(settings)}
+            read = digests.of(_with_helpers(script_of(stage)) + files)
+            content = {"library": library, "files": read, "params": digest(settings)}
             write_json(folder / f"{stage}@{name}.json", content)
     digests.save()
     _load_bytecode(modules)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from foldwise.data.readers.table import (
     Table,
+    among,
     decimal_mark,
     flags,
     folded,
@@ -131,7 +132,7 @@ def splits(train: Table, test: Table, name: str) -> bool:
     """
     known, new = (cells[cells != ""] for cells in (train.stripped(name), test.stripped(name)))
     repeats = repeating(train.stripped(name))
-    if repeats < REPEATS or known.nunique() < 2 or known.isin(new).any():
+    if repeats < REPEATS or known.nunique() < 2 or among(known, new).any():
         return False
     return bool((1 - repeats * len(train) / len(known)) ** new.nunique() < SURE)
 

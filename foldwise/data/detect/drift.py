@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.data.detect.columns import SURE, Look, quantities
-from foldwise.data.readers.table import shown
+from foldwise.data.readers.table import among, shown
 
 CELLS = 50_000  # of each file, for comparing quantities
 NEW = 0.3  # the fraction of test rows with unfamiliar values, beyond chance, that is drift
@@ -64,7 +64,7 @@ def new_values(train: pd.Series, test: pd.Series) -> tuple[float, float]:
     Values seen once tell how often a new row would bring a new one (Good-Turing).
     """
     known, counts = train.value_counts(), test.value_counts()
-    unseen = counts[~counts.index.isin(known.index)].sum()
+    unseen = counts[~among(counts.index, known.index)].sum()
     return unseen / len(test), (known == 1).sum() / len(train)
 
 

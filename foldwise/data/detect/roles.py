@@ -21,7 +21,7 @@ from foldwise.data.formats.nested_answers import START, with_first_answers
 from foldwise.data.formats.sample_cells import SampleCells
 from foldwise.data.readers.dispatch import read_table
 from foldwise.data.readers.header import TARGET_NAME
-from foldwise.data.readers.table import Table, folded, is_unnamed, shown
+from foldwise.data.readers.table import Table, among, folded, is_unnamed, shown
 from foldwise.metrics.builtin import metric_named
 
 Keys = dict[str, Any]
@@ -104,7 +104,7 @@ class Roles:
             is_text = Look.of(test, name).words > 2 and not columns.named_like_id(name)
             return (None, None) if is_text else (name, in_sample)
         values = sample.stripped(in_sample)
-        same = (n for n in test.columns if values.isin(test.stripped(n)).all())
+        same = (n for n in test.columns if among(values, test.stripped(n)).all())
         if values.is_unique and (name := next(same, None)):
             return name, in_sample
         if columns.first_number(values) is not None and not self.train.find(in_sample):
@@ -133,7 +133,7 @@ class Roles:
         names = [name for name in self.header if name != self.ids[1]]
         copies = [n for n in names if test.find(n)]
         copies = [n for n in copies if Look.of(sample, n).distinct > 1 or len(sample) == 1]
-        copies = [n for n in copies if sample.stripped(n).isin(test.stripped(n)).all()]
+        copies = [n for n in copies if among(sample.stripped(n), test.stripped(n)).all()]
         if not names or (len(self.header) == 1 and columns.named_like_id(names[0])):
             raise FoldwiseError(f"{sample.path}: the header row has no column for answers; add it")
         return [name for name in names if name not in copies] or names[-1:]

@@ -9,7 +9,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.data.detect.columns import first_number
 from foldwise.data.readers.dispatch import JSON, PARQUET, read_table
 from foldwise.data.readers.opening import stem_and_form
-from foldwise.data.readers.table import Table, shown
+from foldwise.data.readers.table import Table, among, shown
 
 
 def headerless(
@@ -27,7 +27,7 @@ def headerless(
     ids, last = (sample.stripped(sample.columns[i]) for i in (0, -1))
     name = None
     if len(sample.columns) > 1 and ids.is_unique:
-        name = next((n for n in test.columns if ids.isin(test.stripped(n)).all()), None)
+        name = next((n for n in test.columns if among(ids, test.stripped(n)).all()), None)
         name = name or ("id" if first_number(ids) is not None and len(ids) > 1 else None)
     alike = len(sample) == len(test) and last.iloc[1:].eq(last.iloc[0]).any()
     if not (told or name or (alike and len(sample.columns) == 1)):
@@ -47,7 +47,7 @@ def refuse_joined_ids(sample: Table, name: str, test: Table) -> None:
     stems = ids.str.replace(r"[_:|/.-][^_:|/.-]+$", "", regex=True)
     joined = (stems != ids).all() and not stems.is_unique
     for own in test.columns if joined else ():
-        if stems.isin(test.stripped(own)).all():
+        if among(stems, test.stripped(own)).all():
             raise FoldwiseError(
                 f"{sample.path} asks for several answers to each row of {test.path.name}: ids "
                 f"like {shown(ids.iloc[0])} join its {own} with a suffix. Such a task is not "
