@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import spearmanr
 from sklearn import metrics as sk
 
 from foldwise.core.dataset import Dataset
@@ -37,6 +38,7 @@ def test_metrics_agree_with_scikit_learn(seed):
     binary, several = gold("binary", flags[:, :1]), gold("multilabel", flags)
     three, four = gold("multiclass", np.eye(3)[classes]), gold("multiclass", np.eye(4)[classes])
     values, y, g = gold("regression", p[::-1]), flags[:, 0], guesses[:, 0]
+    grades, graded = gold("regression", classes[:, None] ** 2), (classes + said) ** 2
     cases = [
         ("f1", binary, g, sk.f1_score(y, g)),
         ("f1", several, guesses, sk.f1_score(flags, guesses, average="micro")),
@@ -57,9 +59,24 @@ def test_metrics_agree_with_scikit_learn(seed):
         ("auc", several, p, sk.roc_auc_score(flags[:, flags.any(0)], p[:, flags.any(0)])),
         ("rmse", values, p, sk.root_mean_squared_error(p[::-1], p)),
         ("pearson", values, p, np.diag(np.corrcoef(p[::-1].T, p.T)[:3, 3:]).mean()),
+        ("mcrmse", values, p, sk.root_mean_squared_error(p[::-1], p)),
+        ("spearman", values, tied, np.diag(spearmanr(p[::-1], tied).statistic[:3, 3:]).mean()),
+        ("qwk", grades, graded, sk.cohen_kappa_score(classes**2, graded, weights="quadratic")),
+        ("f0.5", binary, g, sk.fbeta_score(y, g, beta=0.5)),
+        ("f2", several, guesses, sk.fbeta_score(flags, guesses, beta=2, average="micro")),
+        ("average-precision", binary, tied[:, :1], sk.average_precision_score(y, tied[:, 0])),
+        ("average-precision", three, p, sk.average_precision_score(classes, p)),
     ]
+    for rows, truth, answers in [(binary, y, g), (four, classes, said), (several, flags, guesses)]:
+        for kind in ("micro", "weighted"):
+            expected = sk.f1_score(truth, answers, average=kind, zero_division=0)
+            cases.append((f"{kind}-f1", rows, answers, expected))
+    for rows, truth, answers in [(binary, y, g), (four, classes, said), (binary, y, 0 * g)]:
+        cases.append(("mcc", rows, answers, sk.matthews_corrcoef(truth, answers)))
+        balanced = sk.balanced_accuracy_score(truth, answers)
+        cases.append(("balanced-accuracy", rows, answers, balanced))
     for name, rows, answers, expected in cases:
-        assert METRICS[name].score(rows, answers) == pytest.approx(expected, abs=1e-6), name
+        assert metric_named(name).score(rows, answers) == pytest.approx(expected, abs=1e-6), name
 
 
 def test_jaccard_is_over_sets_of_lower_case_words():

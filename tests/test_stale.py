@@ -213,7 +213,14 @@ def test_a_file_that_cannot_be_read_is_named(name, capsys):
 
 
 @pytest.mark.parametrize(
-    "name", ["data/c/train.csv", "linked/train.csv", "params.yaml", "work/c/blend/blend.json"]
+    "name",
+    [
+        "data/c/train.csv",
+        "linked/train.csv",
+        "params.yaml",
+        "work/c/blend/blend.json",
+        "submissions/c.csv",
+    ],
 )
 def test_predict_overwrites_neither_data_nor_results(name, capsys):
     Path("linked").symlink_to("data/c")

@@ -41,12 +41,18 @@ PUBLISHED: dict[str, tuple[str, dict[str, str | None]]] = {
 KAGGLE_METRICS = {
     "accuracy": "(categorization)?accuracy(score)?",
     "auc": "(mc|roc)?auc(score)?|(meancolumnwise)?areaunder(the)?(roc|receiveroperating.*)curve",
+    "average-precision": "averageprecision(score)?",
+    "balanced-accuracy": "balancedaccuracy(score)?",
     "f1": "f1?score|f1",
     "jaccard": "(wordlevel)?jaccard(score)?",
     "log-loss": "(multiclass)?logloss|multiclassloss",
     "macro-f1": "macrof1?(score)?|f1?(score)?macro",
+    "mcc": "mcc|matthewscorrelation(coefficient)?",
+    "mcrmse": "mcrmse|meancolumnwiserootmeansquared?error",
     "pearson": "pearson(correlation)?(coefficient)?",
+    "qwk": "qwk|quadraticweightedkappa",
     "rmse": "rmse|rootmeansquared?error",
+    "spearman": "(meancolumnwise)?spearmanr?(correlation)?",
 }
 
 

@@ -1,50 +1,22 @@
 """The built-in metrics. Over several target columns, each is the mean of the columns' scores,
-except `f1`, which pools them, and `accuracy`, which needs a row's labels all right."""
+except `micro-f1`, `f1` and `fB`, which pool them, and `accuracy`, which needs a whole row right."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from foldwise.core.errors import FoldwiseError, nearest
 from foldwise.core.task import Task
 from foldwise.core.workspace import user_module
-from foldwise.metrics import spans
+from foldwise.metrics import confusion, spans
 from foldwise.metrics.definition import Array, Floats, Metric
 
 CLASSES = ("binary", "multiclass", "multilabel")
+F_BETA = re.compile(r"f(\d+(?:\.\d+)?)")  # such as f0.5 and f2
 RANKED = re.compile(r"(map|ndcg|mrr|recall|precision)(@|[-_]?at[-_]?)?\d+|map|ndcg|mrr")
-
-
-def _counts(truth: Array, answers: Array, task: Task) -> Floats:
-    """(3, classes): true positives, actual positives and predicted positives."""
-    if task.link.exclusive:
-        each = (truth[truth == answers], truth, answers)
-        return np.array([np.bincount(rows, minlength=task.width) for rows in each], float)
-    gold, predicted = (np.atleast_2d(flags.T > 0.5) for flags in (truth, answers))
-    return np.array(
-        [[np.count_nonzero(row) for row in flags] for flags in (gold & predicted, gold, predicted)],
-        float,
-    )
-
-
-def _pooled_f1(counts: Floats) -> float:
-    return float(2 * counts[0].sum() / max(counts[1:].sum(), 1))
-
-
-def _class_counts(truth: Array, answers: Array, task: Task) -> Floats:
-    counts = _counts(truth, answers, task)
-    if task.has_positive_class:
-        hits, gold, predicted = counts[:, 0]
-        counts = np.column_stack(
-            [len(truth) - np.array([gold + predicted - hits, gold, predicted]), counts]
-        )
-    # As in scikit-learn, a class that is neither true nor predicted is skipped; a label is not.
-    return np.vstack([counts, np.full(counts.shape[1], not task.has_classes)])
-
-
-def _macro_f1(counts: Floats) -> float:
-    hits, gold, predicted, _ = counts[:, counts.any(0)]
-    return float(np.mean(2 * hits / np.maximum(gold + predicted, 1)))
 
 
 def _ratio(sums: Floats) -> float:
@@ -83,15 +55,23 @@ def column_auc(positive: Array, predictions: Array) -> float:
     return float(beaten.sum() / (2 * len(hits) * len(others)))
 
 
-def _auc(truth: Array, answers: Array, task: Task) -> Floats:
-    """A column with one class only has no AUC and is left out."""
+def _columns(truth: Array, answers: Array, task: Task) -> list[tuple[Array, Array]]:
+    """Each output's positives and predictions. One with a single class cannot be ranked."""
     if task.link.exclusive:
         truth = truth[:, None] == np.arange(task.width)
     columns = zip(truth.reshape(answers.shape).T > 0.5, answers.T, strict=True)
-    areas = [
-        column_auc(gold, predictions) for gold, predictions in columns if 0 < gold.sum() < len(gold)
-    ]
-    return np.array(areas or [0.5])
+    return [(gold, predictions) for gold, predictions in columns if 0 < gold.sum() < len(gold)]
+
+
+def _auc(truth: Array, answers: Array, task: Task) -> Floats:
+    return np.array([column_auc(*column) for column in _columns(truth, answers, task)] or [0.5])
+
+
+def _average_precision(truth: Array, answers: Array, task: Task) -> Floats:
+    from sklearn.metrics import average_precision_score
+
+    columns = _columns(truth, answers, task)
+    return np.array([average_precision_score(*column) for column in columns] or [0.0])
 
 
 def _squares(truth: Array, answers: Array, task: Task) -> Floats:
@@ -111,6 +91,23 @@ def _pearson(truth: Array, answers: Array, task: Task) -> Floats:
     return (x * y).sum(0) / np.where(spread > 0, spread, 1)
 
 
+def _spearman(truth: Array, answers: Array, task: Task) -> Floats:
+    from scipy.stats import rankdata
+
+    return _pearson(rankdata(truth, axis=0), rankdata(answers.reshape(truth.shape), axis=0), task)
+
+
+def _quadratic_kappa(truth: Array, answers: Array, task: Task) -> Floats:
+    """As in scikit-learn, the grades that occur are taken to lie equally far apart."""
+    both = np.stack([truth, answers.reshape(truth.shape)]).astype(np.float32)
+    kappas = []
+    for column in np.moveaxis(both, 2, 0):
+        gold, given = np.unique(column, return_inverse=True)[1].reshape(column.shape)
+        by_chance = gold.var() + given.var() + (gold.mean() - given.mean()) ** 2
+        kappas.append(1 - np.mean((gold - given) ** 2) / by_chance if by_chance else 0.0)
+    return np.array(kappas)
+
+
 def word_jaccard(gold: str, answer: str) -> float:
     a, b = set(gold.lower().split()), set(answer.lower().split())
     return len(a & b) / len(a | b) if a or b else 1.0
@@ -128,16 +125,29 @@ def _span_f1(sums: Floats) -> float:
     return spans.precision_recall_f1(sums)[2]
 
 
+def _by_class(name: str, tasks: tuple[str, ...], total: Callable[[Floats], float]) -> Metric:
+    return Metric(name, tasks, "label", confusion.class_counts, total)
+
+
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("f1", ("binary", "multilabel"), "label", _counts, _pooled_f1),
-        Metric("macro-f1", CLASSES, "label", _class_counts, _macro_f1),
+        Metric("f1", ("binary", "multilabel"), "label", confusion.counts, confusion.pooled_f),
+        _by_class("macro-f1", CLASSES, confusion.macro_f1),
+        _by_class("micro-f1", CLASSES, confusion.pooled_f),
+        _by_class("weighted-f1", CLASSES, confusion.weighted_f1),
+        _by_class("balanced-accuracy", ("binary", "multiclass"), confusion.balanced_accuracy),
+        _by_class("mcc", ("binary", "multiclass"), confusion.matthews),
         Metric("accuracy", CLASSES, "label", _right, _ratio),
         Metric("log-loss", CLASSES, "score", _log_loss, _ratio, higher_is_better=False),
         Metric("auc", CLASSES, "score", _auc, np.mean, additive=False),
+        Metric("average-precision", CLASSES, "score", _average_precision, np.mean, additive=False),
+        Metric("mcrmse", ("regression",), "score", _squares, _rmse, higher_is_better=False),
         Metric("rmse", ("regression",), "score", _squares, _rmse, higher_is_better=False),
         Metric("pearson", ("regression",), "score", _pearson, np.mean, additive=False),
+        Metric("spearman", ("regression",), "score", _spearman, np.mean, additive=False),
+        # Grades are a regression with tuned cut points, since classes would ignore their order.
+        Metric("qwk", ("regression",), "label", _quadratic_kappa, np.mean, additive=False),
         Metric("jaccard", ("substring",), "label", _jaccard, _ratio),
         Metric("fnc", ("multiclass",), "label", _fnc_points, _ratio, odd_class="unrelated"),
         Metric("span-f1", ("spans",), "label", _overlaps, _span_f1),
@@ -150,6 +160,9 @@ def metric_named(name: str) -> Metric:
     own = getattr(user_module("pipeline.scoring.custom"), "__dict__", {})
     known = METRICS | {m.name: m for m in own.values() if isinstance(m, Metric)}
     if (found := known.get(name.replace("_", "-"))) is None:
+        if (beta := F_BETA.fullmatch(name)) and float(beta[1]) > 0:
+            total = partial(confusion.pooled_f, beta=float(beta[1]))
+            return replace(METRICS["f1"], name=name, total=total)
         if RANKED.fullmatch(name.lower()):
             raise FoldwiseError(
                 f"{name} scores ranked answers, several labels in a cell with the best first, "
@@ -169,7 +182,7 @@ def companions(truth: Array, answers: Array, task: Task) -> dict[str, float]:
     if METRICS["span-f1"].suits(task):
         precision, recall, _ = spans.precision_recall_f1(_overlaps(truth, answers, task))
         return {"precision": precision, "recall": recall}
-    if task.metric == "f1":
-        hits, gold, predicted = _counts(truth, answers, task).sum(1).tolist()
+    if F_BETA.fullmatch(task.metric):
+        hits, gold, predicted = confusion.counts(truth, answers, task).sum(1).tolist()
         return {"precision": hits / max(predicted, 1), "recall": hits / max(gold, 1)}
     return {}

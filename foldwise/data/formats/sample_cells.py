@@ -14,6 +14,8 @@ from foldwise.data.formats.labels import class_numbers, plain
 from foldwise.data.readers.table import Table, decimal_mark, shown, strings, to_numbers, with_points
 from foldwise.metrics.definition import Metric
 
+RANKING = ("auc", "average-precision")  # metrics that read only the order of the answers
+
 
 @dataclass(frozen=True)
 class SampleCells:
@@ -71,7 +73,7 @@ class SampleCells:
 
     def check_probabilities(self, labels: Sequence[str], metric: Metric) -> None:
         """Refuse to write probabilities where the sample has labels. Any numbers can rank."""
-        ranks = metric.name == "auc" and not np.isnan(self.numbers).any()
+        ranks = metric.name in RANKING and not np.isnan(self.numbers).any()
         if self.are_labels(labels) and not (self.are_probabilities or ranks):
             raise self.error(
                 f"which are labels, and {metric.name} scores probabilities: choose a metric of "
