@@ -55,13 +55,9 @@ def _export(encoder: str, folder: Path) -> None:
         opset_version=17,
         dynamo=False,
     )
-    fused = import_module("onnxruntime.transformers.optimizer").optimize_model(
-        str(folder / "fp32.onnx"), "bert"
-    )
+    # Fusing the graph first, with `onnxruntime.transformers.optimizer`, makes it a fifth slower.
     with replacing(folder / "int8.onnx") as draft:
-        import_module("onnxruntime.quantization").quantize_dynamic(
-            fused.model, draft, extra_options={"DefaultTensorType": 1}
-        )
+        import_module("onnxruntime.quantization").quantize_dynamic(folder / "fp32.onnx", draft)
 
 
 def _exported(setup: Setup) -> Path:

@@ -18,12 +18,11 @@ import torch
 import transformers
 from sklearn.metrics import roc_auc_score
 
-from benchmarks import runtimes
+from benchmarks import runtimes, tuned_trainer
 from benchmarks.harness import Row, Setup
 from benchmarks.workspaces import prepared
 from foldwise.core.dataset import Dataset, Predictions
 from foldwise.models.transformer import Transformer, TransformerModel
-from foldwise.nn.device import Device
 from foldwise.text.alignment import character_values, token_means
 
 Work = Callable[[], float | None]
@@ -118,7 +117,7 @@ def _examples(case: Case, tokenizer: Any, rows: Dataset) -> tuple[list[dict[str,
 
 def trainer(case: Case, setup: Setup) -> Work:
     train, held = case.rows(setup)
-    tagging, precision = train.task.per_character, Device.choose("auto").precision
+    tagging = train.task.per_character
     head = getattr(transformers, f"AutoModelFor{'Token' if tagging else 'Sequence'}Classification")
     pad = getattr(
         transformers, "DataCollator" + ("ForTokenClassification" if tagging else "WithPadding")
@@ -128,24 +127,7 @@ def trainer(case: Case, setup: Setup) -> Work:
     def work() -> float:
         tokenizer = transformers.AutoTokenizer.from_pretrained(setup.encoder)
         with tempfile.TemporaryDirectory() as scratch:
-            arguments = transformers.TrainingArguments(
-                scratch,
-                num_train_epochs=1,
-                per_device_train_batch_size=case.batch_size,
-                per_device_eval_batch_size=case.batch_size,
-                learning_rate=_rate(setup),
-                warmup_steps=0.06,
-                weight_decay=0.01,
-                optim="adamw_torch_fused",
-                use_cpu=not torch.cuda.is_available(),
-                bf16=precision == "bf16",
-                fp16=precision == "fp16",
-                train_sampling_strategy="group_by_length",
-                save_strategy="no",
-                report_to="none",
-                disable_tqdm=True,
-                dataloader_pin_memory=torch.cuda.is_available(),
-            )
+            arguments = tuned_trainer.arguments(scratch, case.batch_size, _rate(setup))
             network = head.from_pretrained(setup.encoder, num_labels=max(2, train.task.width))
             learner = new_trainer(
                 network, arguments, pad(tokenizer), _examples(case, tokenizer, train)[0]
@@ -174,6 +156,7 @@ def our_predictions(precision: Any, setup: Setup) -> Work:
     rows = runtimes.questions(setup)
     model = _our_model(SHORT, setup, rows, precision)
     model.assemble(model.new_network(rows))
+    model.calibrate(rows)
     model.predict(rows.take(np.arange(min(len(rows), 1000))))  # as the peers are warmed by tuning
 
     def work() -> None:

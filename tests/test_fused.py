@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from foldwise.models.transformer import FUSED
-from foldwise.nn import attention, dense, fused_step
+from foldwise.nn import attention, fused_step, quantised
 from tests.test_transformer import fitted, new_model, untrained
 from tests.tiny import moods, tiny_encoder
 
@@ -87,7 +87,7 @@ def test_low_precision_is_near_fp32_and_the_same_in_any_batch(precision, pooling
     low.load(tmp_path)
     full.load(tmp_path)
     together = low.predict(rows)
-    assert 0 < np.abs(together - full.predict(rows)).max() < 0.02 or not dense.can_quantise()
+    assert 0 < np.abs(together - full.predict(rows)).max() < 0.02 or not quantised.available()
     alone = np.concatenate([low.predict(rows.take(np.array([n]))) for n in range(len(rows))])
     np.testing.assert_allclose(alone, together, atol=1e-6)
 
@@ -98,9 +98,27 @@ def test_int8_trains_as_auto_and_predicts_so_on_a_cpu_without_vnni(bert, tmp_pat
         fitted(rows, bert, tmp_path, precision=p, choose_epoch=0.2) for p in ("auto", "int8")
     )
     assert auto.notes == int8.notes
-    assert (auto.predict(rows) != int8.predict(rows)).any() == dense.can_quantise()
-    monkeypatch.setattr(dense, "can_quantise", lambda: False)
+    assert (auto.predict(rows) != int8.predict(rows)).any() == quantised.available()
+    monkeypatch.setattr(quantised, "available", lambda: False)
+    int8.calibrate(rows)
     assert auto.predict(rows).tobytes() == int8.predict(rows).tobytes()
+
+
+@pytest.mark.skipif(not quantised.available(), reason="needs AVX-512 VNNI")
+@torch.no_grad()
+def test_8_bit_products_bear_outliers_and_clip_what_is_out_of_range():
+    torch.manual_seed(0)
+    up, down, inputs = torch.nn.Linear(64, 96), torch.nn.Linear(96, 64), torch.randn(200, 64)
+    inputs[:, 3] = 40 + 10 * inputs[:, 3]
+    up.weight[:, 3] /= 40
+    up.weight[5] *= 30
+    down.weight[:, 5] /= 10
+    hidden = torch.nn.functional.gelu(up(inputs))
+    ranges = [torch.stack(values.aminmax(dim=0)) for values in (inputs, hidden)]
+    error = quantised.feed_forward(up, down, *ranges)(inputs) - down(hidden)
+    assert error.norm() < 0.06 * down(hidden).norm()
+    product = quantised.linear([up], ranges[0], torch.float32)
+    assert torch.equal(product(1e3 * inputs.sign()), product(1e9 * inputs.sign()))
 
 
 def test_without_onednn_the_plain_products_predict_the_same(bert, monkeypatch):

@@ -5,7 +5,9 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from foldwise.core.dataset import Dataset, Predictions
+import numpy as np
+
+from foldwise.core.dataset import Dataset
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.keys import key
 from foldwise.core.task import Task
@@ -16,6 +18,7 @@ from foldwise.nn.packing import Packing
 
 if TYPE_CHECKING:
     from foldwise.nn.encoder import Encoder
+    from foldwise.nn.fused import Ranges
     from foldwise.nn.objective import Objective
     from foldwise.nn.step import Step
     from foldwise.nn.windows import Windows
@@ -28,6 +31,8 @@ HEAD_RATE, CRF_RATE = 10.0, 300.0
 EXACT_TOKENS = "foldwise_exact_tokens"
 # Likewise: on a CPU the model runs as a `FusedEncoder`, which rounds differently.
 FUSED = "foldwise_fused"
+RANGES = "ranges.safetensors"  # of the dense layers' inputs, under `precision: int8`
+RANGE_ROWS, RANGE_TOKENS = 1000, 16_000  # the most that they are taken from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +79,7 @@ class TransformerModel(NeuralModel[Transformer]):
     version = 2
     notebook = "transformer"
     cpu_bf16 = True
+    ranges: "Ranges | None" = None
 
     @classmethod
     def problem(cls, config: Transformer, task: Task) -> str | None:
@@ -124,9 +130,19 @@ class TransformerModel(NeuralModel[Transformer]):
         return self._open(source, pretrained=True)
 
     def saved_network(self, folder: Path) -> "Encoder":
-        return self._open(str(folder), pretrained=False)
+        from safetensors.torch import load_file
+
+        encoder = self._open(str(folder), pretrained=False)
+        if self.settings.precision == "int8" and encoder.fused:
+            self.ranges = load_file(folder / RANGES)
+            encoder.fused.quantise(self.ranges)
+        return encoder
 
     def save_setup(self, folder: Path) -> None:
+        from safetensors.torch import save_file
+
+        if self.ranges:
+            save_file(self.ranges, folder / RANGES)
         self.tokenizer.save_pretrained(folder)
         self.encoder.body.config.save_pretrained(folder)
 
@@ -160,10 +176,26 @@ class TransformerModel(NeuralModel[Transformer]):
             return super().new_step(packing)
         return FusedStep(self.learner, self.settings, self.rate_factor, self.encoder.fused)
 
-    def predict(self, rows: Dataset) -> Predictions:
-        if self.encoder.fused:  # only now, so that an epoch is chosen as under `auto`
-            self.encoder.fused.int8 = self.settings.precision == "int8"
-        return super().predict(rows)
+    def fit(self, rows: Dataset, scratch: Path) -> None:
+        super().fit(rows, scratch)
+        self.calibrate(rows)
+
+    def calibrate(self, rows: Dataset) -> None:
+        """Under `precision: int8`, take the scales of the 8-bit products from a sample of rows."""
+        from foldwise.nn import fused, loop
+
+        encoder = self.encoder
+        if self.settings.precision != "int8" or not fused.supports(encoder.body.config):
+            return
+        sample = rows.take(np.random.default_rng(self.seed).permutation(len(rows))[:RANGE_ROWS])
+        examples = self.encode(sample)
+        enough = examples.row[examples.starts[:-1] < RANGE_TOKENS].max() + 1
+        fast, encoder.fused = encoder.fused, None  # only the plain layers can be observed
+        with fused.input_ranges(encoder.body) as self.ranges:
+            loop.predict(self.learner, self.encode(sample.take(np.arange(enough))))
+        encoder.fused = fast
+        if fast:
+            fast.quantise(self.ranges)
 
     def rate_factor(self, weight: str) -> float:
         if not weight.startswith("network.body."):

@@ -49,7 +49,7 @@ class FlatBatch:
     """
 
     def __init__(self, mask: NDArray[np.bool_], heads: int, dtype: torch.dtype) -> None:
-        self.dtype, self.heads = dtype, heads
+        self.heads = heads
         real = np.flatnonzero(mask)
         lengths = np.append(mask.sum(1), ROUND - len(real) % ROUND)
         starts = offsets(lengths)
@@ -85,14 +85,14 @@ class FlatBatch:
     def attend(self, qkv: Tensor, rate: float) -> Tensor:
         """From (tokens, 3 * hidden) queries, keys and values to (tokens, hidden)."""
         size = qkv.shape[1] // (3 * self.heads)
-        slots = _Gather.apply(qkv.to(self.dtype).view(-1, size), *self._in)
+        slots = _Gather.apply(qkv.view(-1, size), *self._in)
         groups = len(self.biases)
         parts = slots.split([bias.numel() for bias in self.biases] * 3)
         attended = []
         for number, bias in enumerate(self.biases):
             query, key, value = (part.view(len(bias), -1, size) for part in parts[number::groups])
             attended.append(_attend(query, key, value, bias, rate).view(-1, size))
-        return _Gather.apply(torch.cat(attended), *self._out).view(len(qkv), -1).to(qkv.dtype)
+        return _Gather.apply(torch.cat(attended), *self._out).view(len(qkv), -1)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, rate: float) -> Tensor:

@@ -3,15 +3,20 @@
 The Hugging Face model keeps the fp32 master weights, so what is saved stays the same.
 """
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from foldwise.nn import dense
+from foldwise.nn import dense, quantised
 from foldwise.nn.attention import FlatBatch
 from foldwise.nn.unpadded import noise
+
+Ranges = dict[str, Tensor]  # for each dense layer, (2, inputs): each input's least and greatest
 
 
 class _Names(NamedTuple):
@@ -56,25 +61,64 @@ def supports(config: Any) -> bool:
     return config.model_type in _NAMES and activation == "gelu" and not causal
 
 
+def _layers(body: Any) -> list[nn.Module]:
+    return list(attrgetter(_NAMES[body.config.model_type].layers)(body))
+
+
+def _linears(layer: nn.Module, names: _Names) -> list[list[nn.Linear]]:
+    return [[attrgetter(name)(layer) for name in joined.split()] for joined in names.dense]
+
+
+@contextmanager
+def input_ranges(body: Any) -> Iterator[Ranges]:
+    """The ranges that the dense layers' inputs take while `body` itself is called in the block."""
+    ranges: Ranges = {}
+
+    def observe(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        seen = inputs[0].flatten(0, -2).float()
+        ends = torch.stack([seen.amin(0), seen.amax(0)]).cpu()
+        ranges[name] = torch.stack(torch.cat([ends, ranges.get(name, ends)]).aminmax(dim=0))
+
+    with ExitStack() as hooks:
+        for height, layer in enumerate(_layers(body)):
+            for number, own in enumerate(_linears(layer, _NAMES[body.config.model_type])):
+                hook = partial(observe, f"{height}.{number}")
+                hooks.enter_context(own[0].register_forward_pre_hook(hook))
+        yield ranges
+
+
 class _Layer:
+    qkv: dense.Function
+    out: dense.Function
+    feed_forward: dense.Function
+
     def __init__(
-        self, layer: nn.Module, names: _Names, form: type[dense.Dense], dtype: torch.dtype
+        self, layer: nn.Module, names: _Names, dtype: torch.dtype, ranges: list[Tensor]
     ) -> None:
-        self.dense = [
-            form([attrgetter(name)(layer) for name in joined.split()], dtype, gelu=number == 2)
-            for number, joined in enumerate(names.dense)
-        ]
+        """With `ranges`, which are those of the four dense layers, its products are in 8 bits."""
         self.norms = attrgetter(*names.norms)(layer)
         self.rates = [attrgetter(name)(layer).p if name else 0.0 for name in names.dropouts]
+        self.copies: list[tuple[Tensor, list[Tensor]]] = []
+        qkv, out, up, down = linears = _linears(layer, names)
+        if ranges:
+            self.qkv = quantised.linear(qkv, ranges[0], dtype)
+            self.out = quantised.linear(out, ranges[1], torch.float32)
+            self.feed_forward = quantised.feed_forward(up[0], down[0], *ranges[2:])
+            return
+        prepack = not torch.is_grad_enabled() and dense.can_prepack(dtype)
+        form = dense.Prepacked if prepack else dense.Dense
+        parts = [form(own, dtype, gelu=own is up) for own in linears]
+        self.qkv, self.out = parts[:2]
+        self.feed_forward = lambda states: parts[3](parts[2](states))
+        self.copies = [pair for part in parts for pair in part.copies]
 
     def __call__(self, states: Tensor, flat: FlatBatch, drops: bool, kept: Tensor | None) -> Tensor:
-        qkv, out, up, down = self.dense
         rates = [rate * drops for rate in self.rates]
-        attended = flat.attend(qkv(states), rates[0])
+        attended = flat.attend(self.qkv(states), rates[0])
         if kept is not None:
             states, attended = states[kept], attended[kept]
-        states = self.norms[0](_residual(states, out(attended), rates[1]))
-        return self.norms[1](_residual(states, down(up(states)), rates[2]))
+        states = self.norms[0](_residual(states, self.out(attended), rates[1]))
+        return self.norms[1](_residual(states, self.feed_forward(states), rates[2]))
 
 
 def _residual(states: Tensor, update: Tensor, rate: float) -> Tensor:
@@ -86,34 +130,36 @@ class FusedEncoder:
 
     def __init__(self, body: Any, first_position: int) -> None:
         self.body, self.first_position = body, first_position
-        self.int8 = False  # whether to predict with 8-bit products, if the CPU can
+        self._ranges: Ranges = {}
         body.get_input_embeddings().sparse = True
         self.forget()
 
     def forget(self, *_: Any) -> None:
         """Drop all that was made from the master weights. Call it when they have been replaced."""
-        self._form: tuple[type[dense.Dense], torch.dtype] | None = None
+        self._made_for: tuple[bool, torch.dtype] | None = None
         self._layers: list[_Layer] = []
+
+    def quantise(self, ranges: Ranges) -> None:
+        """From here on, predict with 8-bit products if the CPU can."""
+        self._ranges = ranges if quantised.available() else {}
+        self.forget()
 
     def copies(self) -> list[tuple[Tensor, list[Tensor]]]:
         """Each working copy, and the master weights that it joins."""
-        return [pair for layer in self._layers for own in layer.dense for pair in own.copies]
+        return [pair for layer in self._layers for pair in layer.copies]
 
     def _prepare(self, dtype: torch.dtype) -> torch.dtype:
         """Make the layers that suit this call, and return the precision of their states."""
-        form = dense.Dense
-        if not torch.is_grad_enabled():
-            if self.int8 and dense.can_quantise():
-                form, dtype = dense.Quantised, torch.float32
-            elif dense.can_prepack(dtype):
-                form = dense.Prepacked
-        if self._form != (form, dtype):
+        trains = torch.is_grad_enabled()
+        int8 = bool(self._ranges) and not trains
+        if self._made_for != (trains, dtype):
             self.forget()
-            names = _NAMES[self.body.config.model_type]
-            layers = attrgetter(names.layers)(self.body)
-            self._layers = [_Layer(layer, names, form, dtype) for layer in layers]
-            self._form = form, dtype
-        return dtype
+            for height, layer in enumerate(_layers(self.body)):
+                ranges = [self._ranges[f"{height}.{number}"] for number in range(4) if int8]
+                names = _NAMES[self.body.config.model_type]
+                self._layers.append(_Layer(layer, names, dtype, ranges))
+            self._made_for = trains, dtype
+        return torch.float32 if int8 else dtype
 
     def __call__(self, inputs: dict[str, Tensor], mask: Tensor, only: Tensor | None) -> Tensor:
         """(examples, tokens, hidden) states of padded inputs. Those of padding mean nothing.
