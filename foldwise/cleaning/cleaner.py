@@ -54,8 +54,8 @@ class Tokens:
         token = self.distinct.str.to_lowercase()
         votes = token.replace_strict(wordlists.language_votes(), default=0, return_dtype=pl.Int32)
         votes -= token.str.contains(r"[\p{Latin}--\p{ASCII}]|[\u0300-\u036f]").cast(pl.Int32)
-        cast = votes.to_numpy().astype(np.int8).take(self.codes)
-        return np.add.reduceat(cast, self.starts[:-1], dtype=np.int32) < -1
+        token_votes = votes.to_numpy().astype(np.int8).take(self.codes)
+        return np.add.reduceat(token_votes, self.starts[:-1], dtype=np.int32) < -1
 
 
 @dataclass(frozen=True)

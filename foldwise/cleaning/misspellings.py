@@ -79,7 +79,7 @@ def mine(
     )
     # "Prefect" is spelt as other words are, and "pefrect" is not. Only a vocabulary can say that
     # a word of the first kind is wrong, and only of a long one, for vocabularies have gaps.
-    usual = {gram for spelt in correct["word"] for gram in _four_grams(spelt)}
+    usual = {gram for known_word in correct["word"] for gram in _four_grams(known_word)}
     odd = word.is_in([wrong for wrong in pairs["word"] if not usual.issuperset(_four_grams(wrong))])
     plain = pairs.filter(odd, pl.col("edit").is_in(["swapped", "doubled"]))
     if _is_proofread(words, typos, len(plain)):

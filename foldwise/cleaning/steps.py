@@ -67,7 +67,7 @@ def _special(tokens: pl.Series, english: bool) -> pl.Series:
         plain = plain.str.replace_all(r"([A-Za-z])[\u0300-\u036f]+", "${1}")
     tokens = _with(tokens, wide, plain)
     hits = tokens.str.contains(r"[^A-Za-z0-9]").arg_true()
-    # Pieces joined by a space: signs, and the runs of everything else between signs and spaces.
+    # Each punctuation mark or symbol becomes a token of its own.
     pieces = tokens.gather(hits).str.extract_all(rf"{SIGN}|[^\p{{P}}\p{{S}} ]+")
     return _with(tokens, hits, pieces.list.join(" "))
 
