@@ -193,6 +193,11 @@ def test_score_is_renamed_in_every_class_that_a_model_inherits_it_through(tmp_pa
     ]
 
 
+def test_code_that_reads_results_at_their_old_paths_is_named(tmp_path):
+    notes = changes_to(tmp_path, {"mine": 'RUN = "work/a/levels/L1/a-gbm"', "other": ""}).notes
+    assert len(notes) == 1 and "mine.py: names work/N/levels" in notes[0]
+
+
 def test_names_without_a_successor_are_reported():
     assert removed_names(b"from pipeline.models import MODELS") == ["pipeline.models.MODELS"]
 

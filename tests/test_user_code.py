@@ -1,4 +1,4 @@
-"""A user's code that opens a workspace's file by a relative path, from another directory."""
+"""A user's modules that fail to load, or open a file by a path relative to the workspace."""
 
 from contextlib import chdir
 
@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from foldwise.core.errors import FoldwiseError
-from foldwise.core.workspace import opened
+from foldwise.core.workspace import opened, user_module
 from foldwise.features.user_features import custom_features
 from foldwise.workspace.record import write_file
 
@@ -34,3 +34,15 @@ def test_a_relative_path_gives_the_workspaces_file_or_says_what_to_do(tmp_path, 
 def test_a_path_from_the_module_works_anywhere(tmp_path):
     reader = 'np.loadtxt(Path(__file__).parents[1] / "features/n.txt")'
     assert feature(tmp_path, reader, "other") == feature(tmp_path, reader, ".") == [1]
+
+
+@pytest.mark.parametrize("module", ["features.custom", "pipeline.scoring.custom", "pipeline.blend"])
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [("def f(:", "SyntaxError"), ("import nowhere", "ModuleNotFoundError"), ("oops", "NameError")],
+)
+def test_a_module_that_does_not_load_is_named_with_its_line(tmp_path, module, line, error):
+    file = f"{module.replace('.', '/')}.py"
+    write_file(tmp_path / file, f"x = 1\n{line}\n".encode())
+    with opened(tmp_path), pytest.raises(FoldwiseError, match=f"^{file}, line 2: {error}"):
+        user_module(module)

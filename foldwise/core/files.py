@@ -34,9 +34,9 @@ def reading(path: Path) -> Iterator[Path]:
 
 def remove(path: Path) -> None:
     if path.is_dir():
-        doomed = path.with_name(f".old-{path.name}")  # so that no half of it keeps its name
-        shutil.rmtree(doomed, ignore_errors=True)
-        shutil.rmtree(path.rename(doomed))
+        hidden = path.with_name(f".old-{path.name}")  # a half-deleted folder must not look whole
+        shutil.rmtree(hidden, ignore_errors=True)
+        shutil.rmtree(path.rename(hidden))
     else:
         path.unlink(missing_ok=True)
 

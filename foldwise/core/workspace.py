@@ -7,6 +7,7 @@ change the working directory. With no workspace open, the working directory is t
 import importlib
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib.abc import MetaPathFinder
@@ -15,6 +16,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from foldwise.core import relative_paths
+from foldwise.core.errors import FoldwiseError
 
 
 class _Uncached(SourceFileLoader):
@@ -102,16 +104,30 @@ def opened(folder: Path) -> Iterator[None]:
 
 def user_module(name: str) -> ModuleType | None:
     """A module of the workspace, such as `features.custom`, or None if it has no such file."""
-    if not root().joinpath(*name.split(".")).with_suffix(".py").is_file():
+    file = root().joinpath(*name.split(".")).with_suffix(".py")
+    if not file.is_file():
         return None
     with nullcontext() if _open else opened(root()):
-        return importlib.import_module(name)
+        try:
+            return importlib.import_module(name)
+        except (FoldwiseError, MemoryError):
+            raise
+        except Exception as error:
+            raise FoldwiseError(_import_failure(file, error)) from error
+
+
+def _import_failure(file: Path, error: Exception) -> str:
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    lines = [f", line {line}" for name, line in places if Path(name).resolve() == file.resolve()]
+    return f"{relative(file)}{''.join(lines[-1:])}: {type(error).__name__}: {error}"
 
 
 def default_workspace(start: Path) -> Path:
     """The workspace that `start` lies in, or else where one is to be made for it.
 
-    That is `start` itself if it is empty, and otherwise a subfolder, so as not to litter it.
+    That is `start` itself if it is empty, and otherwise a subfolder, so as not to clutter it.
     """
     for folder in (start, *start.parents):
         if (folder / "params.yaml").is_file():

@@ -67,13 +67,7 @@ def _write_trial(folder: Path, trial: Path, changes: Changes, params: str) -> No
 
 def _checked_params() -> Params:
     for module in _CUSTOM:
-        try:
-            user_module(module)
-        except Exception as error:
-            raise FoldwiseError(
-                f"{module.replace('.', '/')}.py does not run with the new library: "
-                f"{type(error).__name__}: {error}"
-            ) from error
+        user_module(module)
     params = params_file.load()
     for name, competition in params.competitions.items():
         try:

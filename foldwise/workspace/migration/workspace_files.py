@@ -45,7 +45,18 @@ def file_changes(folder: Path, old: OldCode) -> Changes:
         _replace_release(folder, old, mine, changes)
     _rewrite_users_files(mine, old, changes)
     _save_library_edits(old, changes)
+    _note_old_paths(mine | changes.writes, changes)
     return changes
+
+
+def _note_old_paths(files: Files, changes: Changes) -> None:
+    """The user's stages, scripts and notebooks may read results where they used to be."""
+    for name, content in sorted(files.items()):
+        if not name.startswith(SAVED) and re.search(rb"\blevels/L", content):
+            changes.notes.append(
+                f"{name}: names work/N/levels, which is gone. Write work/N/features for "
+                "levels/L0, and work/N/runs/RUN for a run's folder"
+            )
 
 
 def _stays_users(name: str, old: OldCode) -> bool:
