@@ -64,7 +64,7 @@ def _core_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.commands", description=__doc__)
     parser.add_argument("inputs", nargs="*", help=f"default: {', '.join(INPUTS)}")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="has essays.zip")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the archives")
     parser.add_argument("--size", choices=("small", "large"), help="default: both")
     parser.add_argument("--cpu", action="store_true", help="core-seconds, for a busy machine")
     args = parser.parse_args()

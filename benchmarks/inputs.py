@@ -33,6 +33,11 @@ def essays(data: Path, count: int) -> pd.DataFrame:
     return pd.DataFrame({"text": rows["full_text"], "label": rows["score"]})
 
 
+def questions(data: Path, count: int) -> pd.DataFrame:
+    rows = _real(data, "quora.zip").head(count)
+    return pd.DataFrame({"text": rows["question_text"], "label": rows["target"]})
+
+
 def many_classes(data: Path, count: int) -> pd.DataFrame:
     return _made_up(count, CLASSES)
 
@@ -71,6 +76,7 @@ class Input:
 
 
 INPUTS = {
+    "questions": Input(questions, "f1", {"small": 1_000, "large": 40_000}),
     "essays": Input(essays, "rmse", {"small": 200, "large": 2_000}),
     "classes": Input(many_classes, "accuracy", {"small": 1_000, "large": 12_500}),
     "sides": Input(side_columns, "accuracy", {"small": 300, "large": 10_000}),

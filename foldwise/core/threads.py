@@ -46,16 +46,18 @@ def clock() -> float:
     return _clock.read()
 
 
-def count_for(prepared: Path, width: int) -> int:
-    """Threads for the prepared rows of a task with `width` outputs.
-
-    There are more threads than cores, so that the last folds do not leave a core idle.
-    """
+def room_for(prepared: Path, width: int) -> int:
+    """How many folds of a task with `width` outputs may be in memory at once, and at least one."""
     size = sum(file.stat().st_size for file in prepared.glob("train.*"))
     # That ratio holds for three classes. Weights grow with more, until they become sparse.
     texts = (prepared / "train.parquet").stat().st_size
     size += texts * (max(3, min(width, 32)) - 3) // 3
-    return max(1, min(2 * pyarrow.cpu_count() - 1, BYTES // size))
+    return max(1, BYTES // size)
+
+
+def count_for(prepared: Path, width: int) -> int:
+    """There are more threads than cores, so that the last folds do not leave a core idle."""
+    return min(2 * pyarrow.cpu_count() - 1, room_for(prepared, width))
 
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:

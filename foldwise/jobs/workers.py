@@ -51,8 +51,9 @@ def _in_threads(waiting: list[Job]) -> None:
     from foldwise.text.pools import sharing  # networks do without its libraries
 
     prepared = Prepared(waiting[0].paths.prepared)
-    at_once = threads.count_for(prepared.folder, prepared.task.width)
-    if at_once > 1:  # otherwise the rows are too large to keep beside a fold's own
+    size = prepared.folder, prepared.task.width
+    shared = prepared.parts if threads.room_for(*size) > 1 else []  # else one fold fills memory
+    if shared:
         prepared = _ReadOnce(prepared.folder)
 
     def texts(part: str) -> list[pd.Series]:
@@ -62,8 +63,8 @@ def _in_threads(waiting: list[Job]) -> None:
         print(f"{job} on the CPU\n", end="", flush=True)  # in one write, as other threads print too
         _within_time(job, prepared)
 
-    with sharing(*(partial(texts, part) for part in prepared.parts)):
-        threads.each(announced, waiting, at_once)
+    with sharing(*(partial(texts, part) for part in shared)):
+        threads.each(announced, waiting, threads.count_for(*size))
 
 
 @dataclass(frozen=True)
