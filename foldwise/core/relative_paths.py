@@ -33,7 +33,7 @@ def explain_missing_file(error: BaseException | None, workspace: Path) -> None:
     while error is not None:
         if isinstance(error, FileNotFoundError):
             name = str(error.filename or str(error).removesuffix(" not found."))  # NumPy's words
-            is_there, is_here = map(os.path.exists, (workspace / name, name))
+            is_there, is_here = map(os.path.exists, (workspace / name, Path(name)))
             if is_there and not is_here:
                 raise _error(f"your code opens {name}, which is not", workspace) from error
         error = error.__cause__
