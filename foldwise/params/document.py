@@ -25,7 +25,7 @@ PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)[A-Za-z][\w./-]
 
 
 class Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers: ClassVar[Any] = {  # type: ignore[misc]
+    yaml_implicit_resolvers: ClassVar[Any] = {
         None: [(TAG + kind, re.compile(rf"({pattern})\Z")) for kind, pattern in SCALARS.items()]
     }
 
