@@ -65,7 +65,7 @@ class Transformer(Training):
     packing: Literal["auto", "always", "never"] = key(
         "auto",
         "Do without padding, if the encoder allows it. `auto` packs rows into one fixed shape on "
-        "a GPU, and into one line on a CPU. `always`: the fixed shape anywhere.",
+        "a GPU, and into one flat sequence on a CPU. `always`: the fixed shape anywhere.",
     )
 
 

@@ -97,8 +97,10 @@ class FlatBatch:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, rate: float) -> Tensor:
     if query.dtype == torch.float32 and not rate:
-        inputs = (tensor[None] for tensor in (query, key, value, bias))
-        return functional.scaled_dot_product_attention(*inputs).contiguous()
+        heads = functional.scaled_dot_product_attention(
+            query[None], key[None], value[None], bias[None]
+        )
+        return heads.contiguous()
     scores = torch.baddbmm(bias, query, key.mT, alpha=query.shape[2] ** -0.5)
     weights = (scores.float() if scores.shape[2] < 32 else scores).softmax(-1).to(value.dtype)
     return torch.bmm(dropout(weights, rate), value)

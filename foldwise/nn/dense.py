@@ -28,7 +28,10 @@ class Dense:
 
     def __init__(self, linears: list[nn.Linear], dtype: torch.dtype, gelu: bool) -> None:
         self.gelu = gelu
-        masters = [linear.weight for linear in linears], [linear.bias for linear in linears]
+        masters: list[list[Tensor]] = [
+            [linear.weight for linear in linears],
+            [linear.bias for linear in linears],
+        ]
         self.weight, self.bias = (
             joined(own, dtype).requires_grad_(own[0].requires_grad) for own in masters
         )
@@ -48,5 +51,7 @@ class Prepacked(Dense):
         self.copies = []
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        activation = ("gelu", [], "none") if self.gelu else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, *activation)
+        activation = "gelu" if self.gelu else "none"
+        return torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, activation, [], "none"
+        )

@@ -66,7 +66,10 @@ class FusedStep(Step):
         if rows is not None:
             updated, gradient = [tensor[rows] for tensor in whole], gradient.values()
         torch._fused_adamw_(
-            *([tensor] for tensor in (updated[0], gradient.float(), *updated[1:])),
+            [updated[0]],
+            [gradient.float()],
+            [updated[1]],
+            [updated[2]],
             [],
             [state["step"].add_(1)],
             lr=float(group["lr"]),
