@@ -6,6 +6,8 @@ oneDNN from applying the bias and GELU itself, which saves a fifth of the time.
 """
 
 import math
+from functools import reduce
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +16,9 @@ from foldwise.nn.dense import Function, can_prepack, joined
 
 MARGIN = 1.1  # how much wider than the observed range an input may be before it is clipped
 GELU_FLOOR = -0.17
-# A few of the feed-forward units are ten times as large as the rest, and get their own scale.
-OUTLIERS = 1 / 24
+# A few feed-forward units are many times as large as the rest. In order of size, the units are
+# cut at these fractions, and each part has its own scale.
+CUTS = (1 / 256, 1 / 24)
 # Added to a float32 between -128 and 127, this rounds it and leaves it, plus 128, in the low byte.
 # Inputs are unsigned, since on some CPUs oneDNN has only a very slow kernel for signed ones.
 _TO_BYTE = 2.0**23 + 128
@@ -76,22 +79,19 @@ def feed_forward(
 ) -> Function:
     to_bytes, weight, bias = _smoothed([up], up_ranges)
     highs, order = down_ranges[1].sort(descending=True, stable=True)
-    count = max(1, round(OUTLIERS * len(order)))
 
-    def part(units: Tensor, high: Tensor, last_bias: Tensor | None) -> Function:
-        scale = (MARGIN * max(float(high), 0) - GELU_FLOOR) / 255
+    def part(start: int, end: int) -> Function:
+        units, scale = order[start:end], (MARGIN * max(float(highs[start]), 0) - GELU_FLOOR) / 255
         code = scale, min(255, math.ceil(-GELU_FLOOR / scale))
         first = _product(weight[units], bias[units], _SIGNED, code)
-        second = _product(down.weight[:, units], last_bias, code, torch.float32)
+        second = _product(down.weight[:, units], None if start else down.bias, code, torch.float32)
         return lambda codes: second(first(codes))
 
-    outliers, rest = (
-        part(order[:count], highs[0], None),
-        part(order[count:], highs[count], down.bias),
-    )
+    bounds = sorted({math.ceil(cut * len(order)) for cut in (0, *CUTS, 1)})
+    parts = [part(start, end) for start, end in pairwise(bounds)]
 
-    def both(inputs: Tensor) -> Tensor:
+    def total(inputs: Tensor) -> Tensor:
         codes = to_bytes(inputs)
-        return rest(codes).add_(outliers(codes))
+        return reduce(Tensor.add_, (own(codes) for own in parts))
 
-    return both
+    return total
