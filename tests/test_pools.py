@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from foldwise.core import threads
 from foldwise.features.lexicon import Lexicon
@@ -97,3 +98,14 @@ def test_the_times_of_overlapping_jobs_add_up_to_no_more_than_passed():
     started = time.monotonic()
     times = threads.each(job, range(5), 3)
     assert min(times) > 0 and sum(times) <= time.monotonic() - started
+
+
+def test_blas_gets_its_threads_back_after_folds_in_threads(monkeypatch):
+    def counts(_=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    monkeypatch.setattr(threads.pyarrow, "cpu_count", lambda: 2)
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        assert all(found <= {1} for found in threads.each(counts, range(3), 3))
+        assert counts() == before

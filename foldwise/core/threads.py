@@ -68,7 +68,8 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) ->
 
     cores = max(1, pyarrow.cpu_count() // threads)  # OpenMP's limit holds for one thread
     limit = partial(threadpool_limits, cores, "openmp")
-    with ThreadPoolExecutor(threads, initializer=limit) as pool:
+    # BLAS has one limit for the process. Its idle threads spin, on the cores that folds need.
+    with threadpool_limits(cores, "blas"), ThreadPoolExecutor(threads, initializer=limit) as pool:
         try:
             return list(pool.map(partial(_clock.running, work), items))
         except KeyboardInterrupt:
