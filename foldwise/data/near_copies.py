@@ -28,6 +28,7 @@ OPENING = 8  # words, at least, that a text which is cut off shares with the who
 ALIKE = 0.8  # the Jaccard similarity of two near copies' word bigrams, at least
 RELATED = 0.6  # the same for each text of a set and its first, which keeps chains from forming
 BANDS, HASHES = 6, 3  # they find 99% of the pairs at ALIKE
+PAIRS = 100_000  # compared at a time, which bounds memory
 ROUNDS = 3  # in which the texts cut from a chain may form sets of their own
 # A set with over a tenth of the texts is a template that they fill in, unless it is this small.
 TEMPLATE = 8
@@ -39,17 +40,21 @@ def near_copy_codes(texts: pd.Series) -> Index:
     cut = bare.str.contains(CUT_OFF).to_numpy()
     bare = bare.str.replace(TAGS, "$1")
     tokens = Tokens.of(pd.Series(pd.arrays.ArrowStringArray(bare.to_arrow()))).lower
+    del bare  # each of these is hundreds of megabytes for a million texts
     tokens = tokens.where(tokens.matching(r"^\w")[tokens.ids])
     words = tokens.keys[tokens.ids]
     placed = mix(words, tokens.places)
     wordings = reduce_segments(np.add, placed, tokens.sizes)
     short, whole = _completions(placed, tokens.sizes, cut)
     wordings[short] = wordings[whole]
+    del placed
     worded = np.flatnonzero(tokens.sizes)
     wording, _ = pd.factorize(wordings[worded])
     first = worded[np.unique(wording, return_index=True)[1]]
     bigrams = mix(tokens.neighbour(words, -1), words)[members(tokens.sizes, first)]
-    similar = _Bigrams(bigrams, tokens.sizes[first]).sets()
+    sizes = tokens.sizes[first]
+    del tokens, words
+    similar = _Bigrams(bigrams, sizes).sets()
 
     codes = np.arange(len(texts))
     for sets in (wording, similar[wording]):
@@ -124,6 +129,9 @@ class _Bigrams:
         return np.divmod(np.unique(np.concatenate(pairs)), max(count, 1))
 
     def _jaccard(self, left: Index, right: Index) -> np.ndarray:
+        if len(left) > PAIRS:
+            halves = zip(np.array_split(left, 2), np.array_split(right, 2), strict=True)
+            return np.concatenate([self._jaccard(*half) for half in halves])
         texts, places = np.unique(np.concatenate([left, right]), return_inverse=True)
         seen, ids = distinct(self.keys[members(self.sizes, texts)])
         held = count_matrix(ids, self.sizes[texts], len(seen)).astype(bool)
