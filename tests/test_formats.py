@@ -10,11 +10,13 @@ import pytest
 
 from foldwise import params
 from foldwise.cli import commands as cli
+from foldwise.core.errors import FoldwiseError
 from foldwise.core.paths import Paths
 from foldwise.data.formats import user_file
 from foldwise.data.layouts import layout_of
 from foldwise.data.prepared import Prepared
 from foldwise.ensemble.blend import saved_answers, saved_summary
+from foldwise.ensemble.freshness import require_models
 from tests import tables, workspaces
 from tests.tables import add, prepared, read, refusal, sentence, submitted, table, write
 
@@ -153,6 +155,13 @@ def test_a_format_serves_the_stages_and_predict(task, capsys):
     rows = Prepared(paths.prepared).rows("train")
     layout.write(Path("out.csv"), [(rows, saved_answers(paths.blend, "train"))])
     assert score(capsys, read("in/train.csv")) == pytest.approx(saved_summary(paths.blend)["cv"])
+
+    own = Path("pipeline/formats/own.py")
+    own.write_text(own.read_text() + "\nEDITED = True\n")
+    with pytest.raises(FoldwiseError, match="format or labels changed"):
+        require_models(params.load(), "c")
+    workspaces.repro("c")
+    require_models(params.load(), "c")
 
 
 def test_training_again_after_reordering_the_targets_keeps_their_columns():

@@ -132,7 +132,7 @@ def test_reordered_targets_are_refused(old, capsys):
         as_the_first_release_left_it()
     with editing_params() as document:
         document["competitions"]["c"]["data"]["target"] = ["long", "rude"]
-    assert "targets or labels changed since training" in refusal(capsys)
+    assert "format or labels changed since training" in refusal(capsys)
 
 
 def test_another_metric_is_refused(capsys):

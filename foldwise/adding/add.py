@@ -55,7 +55,10 @@ def add(request: Request, reuse: bool = False) -> tuple[str, str]:
             if record and record.flags == flags and (in_place or record.files == files):
                 return name, unchanged
             if again and not (home.is_dir() and files == digest_file(home)):
-                raise FoldwiseError(f"{unchanged}, with other data: {REPLACE}")
+                raise FoldwiseError(
+                    f"{unchanged}, with other data: give data/{name} as the source to keep the "
+                    f"files that are there, {REPLACE}"
+                )
             text, summary = understand(request, name, folder, data, request.metric or told, editor)
         new = Record(files, download, flags, entries_hash(Editor(text), name))
         if again and (old := entries_hash(editor, name)) == new.entries:

@@ -158,7 +158,7 @@ class Fitter:
             return False
         groups, parts = self.sample.by_unit(self.groups), self.sample.by_unit(self.part)
         gains = default[0] - rival[0]
-        # Two groups, each judged by the other's fit, gain or lose together, and that shows little.
+        # Two groups, each scored by the other's fit, gain or lose together, and that shows little.
         if self.groups.max() >= 2 and gains.sum() > LARGE_GAIN * default[0].sum():
             confidence = min(confidence, FOR_LARGE_GAIN)
         return beyond_noise(gains, groups, parts, confidence)
@@ -175,7 +175,7 @@ class Fitter:
         return self.decision.tune(mix(sample.predictions), sample, metric)
 
     def _tuning_helps(self, mix: Mix) -> bool:
-        """Moving predictions to suit a user's metric is calibration too, judged by that metric."""
+        """Moving predictions to suit a user's metric is calibration too, scored by that metric."""
         if not self.splits:
             return False
         sample, metric, z = self.sample, self.metric, mix(self.sample.predictions)

@@ -80,7 +80,8 @@ def _require_same_task(competition: Competition, paths: Paths) -> None:
     same_labels = Prepared(paths.prepared).task.labels == layout_of(competition).task.labels
     if recorded(paths.blend).get("meaning") not in known or not same_labels:
         raise FoldwiseError(
-            f"{name}'s task, columns, targets or labels changed since training: run `dvc repro`"
+            f"{name}'s task, columns, targets, format or labels changed since training: "
+            "run `dvc repro`"
         )
     tuned_for = saved_summary(paths.blend)["metric"]
     if tuned_for != metric_named(competition.metric).name:

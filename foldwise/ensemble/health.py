@@ -27,7 +27,7 @@ class Health:
         """Whether a run may be blended, and what the user must be told."""
         fault = self._nan(name)
         if not fault and (fault := self._constant(name)) and self._tiny(name):
-            return True, f"Run '{name}' gave {fault}: it has too few rows to learn from."
+            return True, f"Run '{name}' gave {fault}: it may have too few rows to learn from."
         if not fault:
             return True, None
         return False, (

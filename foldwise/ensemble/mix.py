@@ -162,7 +162,7 @@ class Mixer:
         return replace(mix, calibration=self.loss.calibrate(mix(self.predictions)))
 
     def _select(self, names: Sequence[str], calibrated: bool) -> Floats:
-        """Greedy selection with replacement. If `calibrated`, each candidate is judged as if it
+        """Greedy selection with replacement. If `calibrated`, each candidate is scored as if it
         were calibrated again.
 
         Near a blend, the loss is quadratic in the weights, and so a candidate costs no pass over

@@ -38,8 +38,8 @@ def plan(params: Params, name: str) -> list[Job]:
         return [digests.of_part(prepared, part), *map(digests.of_features, features)]
 
     def teacher_hashes(fold: int) -> list[str]:
-        taught = ["test"] + [OWN] * bool(run.distil)
-        return [digests.of_array(parents[t].seen_by(fold, p)) for t in run.teachers for p in taught]
+        parts = ["test"] + [OWN] * bool(run.distil)
+        return [digests.of_array(parents[t].seen_by(fold, p)) for t in run.teachers for p in parts]
 
     keys = _keys(run)
     predicting = {key: value for key, value in keys.items() if key in PREDICTING_KEYS}

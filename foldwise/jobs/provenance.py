@@ -11,6 +11,7 @@ from foldwise.core.dataset import Features
 from foldwise.core.files import digest, digest_file, read_json, write_json
 from foldwise.core.paths import CUSTOM_FEATURES
 from foldwise.core.workspace import located, relative, root
+from foldwise.data.formats.user import user_file
 
 FILE = "made-from.json"
 
@@ -18,6 +19,8 @@ FILE = "made-from.json"
 def meaning(data: Data) -> str:
     """Of the keys that say what a model reads, and what its outputs stand for."""
     outputs = [data.labels, data.target, data.label_list, data.soft, data.submit]
+    if own_format := user_file(data):
+        outputs.append(imports.digest_sources(own_format, root()))
     return digest(data.task, data.text, data.side, data.english, outputs)
 
 

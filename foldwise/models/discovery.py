@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import traceback
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
@@ -59,23 +58,12 @@ def _built_in(stem: str) -> list[type[Model[Any]]]:
 
 
 def _user_model(file: Path) -> type[Model[Any]]:
-    try:
-        module = user_module(relative(file.with_suffix("")).replace("/", "."))
-    except Exception as error:
-        raise FoldwiseError(_import_failure(file, error)) from error
+    module = user_module(relative(file.with_suffix("")).replace("/", "."))
     models = _defined_in(module) if module else []
     if problem := _definition_problem(models):
         raise FoldwiseError(f"{relative(file)} {problem}")
     models[0].name, models[0].user_file = file.stem, file
     return models[0]
-
-
-def _import_failure(file: Path, error: Exception) -> str:
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
-    lines = [f", line {line}" for name, line in places if Path(name).resolve() == file.resolve()]
-    return f"{relative(file)}{''.join(lines[-1:])}: {type(error).__name__}: {error}"
 
 
 def _definition_problem(models: list[type[Model[Any]]]) -> str | None:

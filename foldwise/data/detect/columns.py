@@ -24,7 +24,7 @@ REPEATS = 0.3  # the fraction of rows that must repeat a value, for a column to 
 SURE = 0.01  # a guess that would be wrong more often than this is not made
 
 
-def spread(cells: pd.Series) -> list[str]:
+def sampled(cells: pd.Series) -> list[str]:
     """Cells from all over a column, which may be sorted."""
     return cells.iloc[:: max(1, len(cells) // SAMPLE)].tolist()
 
@@ -59,7 +59,7 @@ def quantities(cells: pd.Series) -> NDArray[np.float64] | None:
 
 
 @dataclass(frozen=True)
-class Look:
+class Profile:
     words: float  # in a cell, on average; in scripts without spaces, two characters make a word
     filled: float  # fraction of the cells
     distinct: int
@@ -67,12 +67,12 @@ class Look:
     wordy: bool  # mostly letters, unlike dates and lists of numbers
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Look":
+    def of(cls, table: Table, name: str) -> "Profile":
         return cls.of_cells(table[name])
 
     @classmethod
-    def of_cells(cls, column: pd.Series) -> "Look":
-        every = [cell.strip() for cell in spread(column)]
+    def of_cells(cls, column: pd.Series) -> "Profile":
+        every = [cell.strip() for cell in sampled(column)]
         cells = [cell[:2000] for cell in every if cell]
         text = " ".join(cells)
         words = len(text.split()) + len(UNSPACED.findall(text)) / 2
@@ -85,7 +85,7 @@ class Look:
         """How much text there is to read. A few values that repeat are categories."""
         return self.words * self.filled * self.wordy * min(1, max(self.distinct / 20, self.varied))
 
-    def pairs_with(self, main: "Look") -> bool:
+    def pairs_with(self, main: "Profile") -> bool:
         # Of two short phrases, one may repeat as often as a category does.
         phrases = main.words < 4 and self.wordy and self.distinct >= 8
         length = self.words if phrases else self.prose
@@ -102,7 +102,7 @@ def commonest(cells: pd.Series) -> float:
     return float(cells[cells != ""].value_counts().to_numpy().max(initial=0) / len(cells))
 
 
-def tells(known: pd.Series, hidden: pd.Series) -> float:
+def determines(known: pd.Series, hidden: pd.Series) -> float:
     """How often another row with the same `known` value has the same `hidden` one.
 
     It is 0 by chance and 1 at most. A row whose known value is in no other row counts as a miss.
@@ -144,14 +144,14 @@ def mirrors(table: Table, name: str, other: str) -> bool:
 
 
 def why_no_feature(train: Table, test: Table, name: str, dummy: bool) -> str | None:
-    look = Look.of(train, name)
-    if is_unnamed(name) or not look.filled:
+    profile = Profile.of(train, name)
+    if is_unnamed(name) or not profile.filled:
         return "no name or no values"
     # A dummy file is no random sample. It shows only which columns the hidden rows have at all.
-    chance = (1 - look.filled) ** min(len(test), 1 if dummy else len(test))
+    chance = (1 - profile.filled) ** min(len(test), 1 if dummy else len(test))
     if (test.stripped(name) == "").all() and chance < SURE:
         return "empty in the test file"
-    if look.varied > 0.7 and (named_like_id(name) or (look.wordy and look.words < 1.1)):
+    if profile.varied > 0.7 and (named_like_id(name) or (profile.wordy and profile.words < 1.1)):
         return "like an id"
     if len(train) > 2 and first_number(train.stripped(name)) is not None:
         return "row numbers"

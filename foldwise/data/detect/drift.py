@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from foldwise.data.detect.columns import SURE, Look, quantities
+from foldwise.data.detect.columns import SURE, Profile, quantities
 from foldwise.data.readers.table import among, shown
 
 CELLS = 50_000  # of each file, for comparing quantities
@@ -22,7 +22,7 @@ def drift(train: pd.Series, test: pd.Series) -> str | None:
     """
     if not len(test):
         return None
-    prose = Look.of_cells(train).prose >= 2
+    prose = Profile.of_cells(train).prose >= 2
     known, counts = train.value_counts(), test.value_counts()
 
     def rises(share: float, before: float, by: float) -> bool:

@@ -104,7 +104,7 @@ class Files:
         stems = {(path.parent, stem_and_form(path)[0]) for path in read}
         return [p for p in self.tables if (p.parent, stem_and_form(p)[0]) not in stems]
 
-    def _settle_train(self, told: bool) -> None:
+    def _settle_train(self, specified: bool) -> None:
         """A lone table is the training set, whatever its name, and needs no test set."""
         others = [path for path in self.unread if not self._words(path) & ABOUT]
         if not any(self.roles.values()) and len(others) == 1:
@@ -113,7 +113,7 @@ class Files:
             raise FoldwiseError(
                 f"{self.folder} has no train.csv: add it, or name the file with --train"
             )
-        if not self.roles["test"] and (self.roles["sample"] or (others and not told)):
+        if not self.roles["test"] and (self.roles["sample"] or (others and not specified)):
             alone = "" if self.roles["sample"] else "; --train alone does without a test file"
             raise FoldwiseError(
                 f"{self.folder} has no test.csv: add it, or name the file with --test{alone}"

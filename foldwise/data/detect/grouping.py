@@ -38,11 +38,13 @@ class Inputs(Sides):
             )
         if self.validation.keys() & {"group", "column"}:
             return dict(self.validation)
-        apart = [n for n in self.apart if columns.commonest(self.train.stripped(n)) <= DOMINANT]
-        if not apart:
+        disjoint = [
+            n for n in self.disjoint if columns.commonest(self.train.stripped(n)) <= DOMINANT
+        ]
+        if not disjoint:
             return self._groups_by_trial(classes) | self.validation
         # The coarsest group usually holds the others.
-        group = min(apart, key=lambda name: self.train[name].nunique())
+        group = min(disjoint, key=lambda name: self.train[name].nunique())
         self.notes.append(f"test rows share no value of {shown(group)} with train")
         return {**self.validation, "group": group}
 
@@ -68,7 +70,7 @@ class Inputs(Sides):
         once = np.flatnonzero(~self.train.frame.duplicated(self.text))
         table, targets, found = self.train.take(once), self._targets.iloc[once], []
         for name in names[:GROUPS]:
-            if classes and columns.tells(targets.iloc[:, 0], table.stripped(name)) > TIED:
+            if classes and columns.determines(targets.iloc[:, 0], table.stripped(name)) > TIED:
                 continue  # a form of the label, or its family: no fold would learn its classes
             trial = Trial(table, targets, value_codes(table.stripped(name)))
             if trial.possible and (key := self._group_key(name, trial)):

@@ -21,7 +21,7 @@ NEUTRAL = ("i", "a", "in", "to", "is", "was", "on", "he", "my", "we", "at", "be"
 def is_english(texts: Sequence[str]) -> bool:
     """False where a tenth of the texts are foreign, or running prose has no English grammar."""
     english, other = set(ENGLISH.split()), set(OTHER.split())
-    foreign = telling = words = count = 0
+    foreign = english_words = words = count = 0
     for text in texts:
         tokens = re.findall(r"[^\W\d_]+", normalize("NFC", text[:1000]).lower())
         if not (letters := "".join(tokens)):
@@ -30,6 +30,6 @@ def is_english(texts: Sequence[str]) -> bool:
         theirs = sum(token in other for token in tokens)
         accented = 1 - len(letters.encode("ascii", "ignore")) / len(letters)
         foreign += accented > (0.3 if ours else 0.03) or theirs > 2 * ours
-        telling += sum(token in english for token in tokens)
+        english_words += sum(token in english for token in tokens)
         words, count = words + len(tokens), count + 1
-    return foreign <= 0.1 * count and not (words > 8 * count and telling < 0.02 * words)
+    return foreign <= 0.1 * count and not (words > 8 * count and english_words < 0.02 * words)

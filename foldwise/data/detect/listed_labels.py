@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
-from foldwise.data.detect.columns import spread
+from foldwise.data.detect.columns import sampled
 from foldwise.data.detect.target_values import numeric
 from foldwise.data.formats.label_list import flags_in, is_multi_hot, parse
 from foldwise.data.formats.labels import bracketed, plain
@@ -31,7 +31,7 @@ def forms(cells: Sequence[str]) -> list[str]:
 def multi_hot_form(table: Table, name: str) -> str | None:
     """The form of a column whose cells hold equally many flags, each 0 or 1."""
     column = table.stripped(name)
-    cells = spread(column[column != ""])
+    cells = sampled(column[column != ""])
     lists = [parse(cell, "0 1") for cell in cells]
     widths = Counter(map(len, lists)).most_common(1)
     # Two flags without brackets could be a number with a decimal comma.
@@ -78,13 +78,13 @@ def _per_token(cells: Sequence[str], form: str) -> bool:
     return bool(repeats > 0.5) and len({part for parts in lists for part in parts}) < 100
 
 
-def form_of(table: Table, name: str, inputs: Sequence[str], told: bool) -> str | None:
+def form_of(table: Table, name: str, inputs: Sequence[str], specified: bool) -> str | None:
     """The form of a column of lists, or None for classes. `told` that the task is multilabel."""
     column = table.stripped(name)
-    cells = spread(column[column != ""])
+    cells = sampled(column[column != ""])
     found = {form: _evidence(cells, form) for form in forms(cells)}
     best = max(found, key=found.__getitem__)
-    if told:
+    if specified:
         return best
     problem, distinct = None, set(cells)
     tagged = {cell[:2] for cell in distinct if re.fullmatch(r"O|[BI]-\w+", cell)}
@@ -107,7 +107,7 @@ def form_of(table: Table, name: str, inputs: Sequence[str], told: bool) -> str |
 def labels_in(table: Table, name: str, form: str) -> list[str]:
     """The labels that a column lists, each in its commonest spelling. Flags are numbered."""
     if is_multi_hot(form):
-        widths = Counter(len(parse(cell, form)) for cell in spread(table.stripped(name)) if cell)
+        widths = Counter(len(parse(cell, form)) for cell in sampled(table.stripped(name)) if cell)
         return [str(number) for number in range(widths.most_common(1)[0][0])]
     counts = Counter(part for cell in table.stripped(name) for part in parse(cell, form))
     found = sorted({plain(label): label for label, _ in counts.most_common()[::-1]}.values())
@@ -121,7 +121,7 @@ def labels_in(table: Table, name: str, form: str) -> list[str]:
 
 def as_submitted(sample: Table, name: str, known: Sequence[str], form: str) -> str:
     """The sample's form, where it shows one. Train may have brackets that it has not."""
-    cell = max(spread(sample.stripped(name)), key=len)
+    cell = max(sampled(sample.stripped(name)), key=len)
     if is_multi_hot(form):
         if cell and len(parse(cell, form)) != len(known):
             raise FoldwiseError(

@@ -13,7 +13,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
 from foldwise.data.detect import columns
 from foldwise.data.detect import target_values as tasks
-from foldwise.data.detect.columns import Look
+from foldwise.data.detect.columns import Profile
 from foldwise.data.detect.sample import headerless, refuse_joined_ids
 from foldwise.data.formats import unlabelled
 from foldwise.data.formats.labels import class_columns, yes_or_no
@@ -99,9 +99,9 @@ class Roles:
             return name, (sample and name and sample.find(name)) or in_sample
         if sample is None or in_sample is None:
             named = filter(columns.named_like_id, test.columns)
-            return next((n for n in named if Look.of(test, n).varied > 0.9), None), None
+            return next((n for n in named if Profile.of(test, n).varied > 0.9), None), None
         if name := test.find(in_sample):
-            is_text = Look.of(test, name).words > 2 and not columns.named_like_id(name)
+            is_text = Profile.of(test, name).words > 2 and not columns.named_like_id(name)
             return (None, None) if is_text else (name, in_sample)
         values = sample.stripped(in_sample)
         same = (n for n in test.columns if among(values, test.stripped(n)).all())
@@ -132,7 +132,7 @@ class Roles:
             return self._named("answers", sample)
         names = [name for name in self.header if name != self.ids[1]]
         copies = [n for n in names if test.find(n)]
-        copies = [n for n in copies if Look.of(sample, n).distinct > 1 or len(sample) == 1]
+        copies = [n for n in copies if Profile.of(sample, n).distinct > 1 or len(sample) == 1]
         copies = [n for n in copies if among(sample.stripped(n), test.stripped(n)).all()]
         if not names or (len(self.header) == 1 and columns.named_like_id(names[0])):
             raise FoldwiseError(f"{sample.path}: the header row has no column for answers; add it")
@@ -159,7 +159,7 @@ class Roles:
         own = [
             name
             for name in table.columns
-            if not (self.test.find(name) and Look.of(self.test, name).filled)
+            if not (self.test.find(name) and Profile.of(self.test, name).filled)
             and not (is_unnamed(name) or re.fullmatch("k?_?fold", folded(name)))
             and folded(name) not in taken
             and (TARGET_NAME.fullmatch(folded(name)) or (table.stripped(name) != "").any())
@@ -183,7 +183,7 @@ class Roles:
             own = [name for name in own if TARGET_NAME.fullmatch(folded(name))] or own
             # Beside `rating` and the like. In words, `target` may be whom a text is about.
             plain = [name for name in own if folded(name) in ("target", "label")]
-            if len(plain) == 1 and not Look.of(table, plain[0]).wordy:
+            if len(plain) == 1 and not Profile.of(table, plain[0]).wordy:
                 own = plain
         else:  # the test file has its labels too
             names = "(target|label)s?" if asked else TARGET_NAME.pattern
@@ -204,7 +204,7 @@ class Roles:
         names = [n for n in self.shared if not (is_unnamed(n) or columns.named_like_id(n))]
         names = [n for n in names if n not in self.given.get("text", ()) and n != self.ids[0]]
         if "text" not in self.given and names:
-            names.remove(max(names, key=lambda name: Look.of(self.train, name).prose))
+            names.remove(max(names, key=lambda name: Profile.of(self.train, name).prose))
         return names if len(names) == 1 and not self.asked else []
 
     def _parts_of_text(self, names: list[str]) -> list[str]:
@@ -219,7 +219,7 @@ class Roles:
         return [
             name
             for name in names
-            if Look.of(train, name).filled > 0.1
+            if Profile.of(train, name).filled > 0.1
             and any(
                 tasks.quotes(train.stripped(name), train[text])
                 for text in self.shared

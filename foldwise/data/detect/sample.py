@@ -13,15 +13,15 @@ from foldwise.data.readers.table import Table, among, shown
 
 
 def headerless(
-    path: Path, how: Data, test: Table, answers: Sequence[str], told: bool
+    path: Path, how: Data, test: Table, answers: Sequence[str], specified: bool
 ) -> Table | None:
     """The sample, if its first row is an answer like the others, or we are `told` so."""
-    if not told and stem_and_form(path)[1] in (*JSON, *PARQUET):
+    if not specified and stem_and_form(path)[1] in (*JSON, *PARQUET):
         return None  # their records name their own columns
     try:
         sample = read_table(path, how, header_row=False)
     except FoldwiseError:
-        if told:
+        if specified:
             raise
         return None  # such as a title above the header, which the usual reading allows
     ids, last = (sample.stripped(sample.columns[i]) for i in (0, -1))
@@ -30,7 +30,7 @@ def headerless(
         name = next((n for n in test.columns if among(ids, test.stripped(n)).all()), None)
         name = name or ("id" if first_number(ids) is not None and len(ids) > 1 else None)
     alike = len(sample) == len(test) and last.iloc[1:].eq(last.iloc[0]).any()
-    if not (told or name or (alike and len(sample.columns) == 1)):
+    if not (specified or name or (alike and len(sample.columns) == 1)):
         return None
     count = len(sample.columns) - bool(name)
     if len(answers := answers or ["prediction"]) != count:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from foldwise.data.detect import columns, trial_choices
-from foldwise.data.detect.columns import Look
+from foldwise.data.detect.columns import Profile
 from foldwise.data.detect.drift import drift
 from foldwise.data.detect.dummy import is_dummy
 from foldwise.data.detect.text_columns import Texts
@@ -29,7 +29,7 @@ class Sides(Texts):
         return is_dummy(len(train), len(test), int(copied.sum()))
 
     @cached_property
-    def apart(self) -> list[str]:
+    def disjoint(self) -> list[str]:
         """Repeating columns of which the test rows share no value with train."""
         names = (name for name in self.inputs if self.text != [name] and not self.dummy)
         return [name for name in names if columns.splits(self.train, self.test, name)]
@@ -48,23 +48,26 @@ class Sides(Texts):
 
     def _giveaways(self, names: list[str]) -> Iterator[list[str]]:
         if self._trial:
-            yield from trial_choices.giveaways(self._trial, names)
+            yield from trial_choices.leaking_columns(self._trial, names)
         elif self._targets is not None and self._targets.shape[1] == 1:
             # The classes are too many for the trial, but a column's value may still name one.
             classes = self._targets.iloc[:, 0]
             for name in names if len(classes) >= FEWEST else ():
-                if columns.tells(self.train.stripped(name), classes) >= trial_choices.GIVEN_AWAY:
+                if (
+                    columns.determines(self.train.stripped(name), classes)
+                    >= trial_choices.GIVEN_AWAY
+                ):
                     yield [name]
 
     def _is_prose(self, name: str) -> bool:
-        look = Look.of(self.train, name)
-        return look.prose >= 2 and look.distinct >= 20
+        profile = Profile.of(self.train, name)
+        return profile.prose >= 2 and profile.distinct >= 20
 
     def _why_unfit(self, name: str) -> str | None:
         if self.target[0] in self.shared and columns.mirrors(self.train, name, self.target[0]):
             return "it is the target under another name"
-        prose = Look.of(self.train, name).prose >= 2  # whose words carry over to new values
-        if name in self.apart and not prose:
+        prose = Profile.of(self.train, name).prose >= 2  # whose words carry over to new values
+        if name in self.disjoint and not prose:
             return "its test values are all new"
         if why := columns.why_no_feature(self.train, self.test, name, self.dummy):
             return why
@@ -81,7 +84,7 @@ class Sides(Texts):
                 self.notes.append(f"{shown(name)} is left out: {why}")
             else:
                 side.append(name)
-                if Look.of(self.train, name).prose >= 8 and len(text) == 2:
+                if Profile.of(self.train, name).prose >= 8 and len(text) == 2:
                     self.notes.append(f"{shown(name)} is a third text; --text chooses the pair")
         if any(self._unfit.values()):
             self.notes.append("to put a column back, list all the side columns after --side")

@@ -8,7 +8,7 @@ from foldwise.core.errors import FoldwiseError
 from foldwise.core.task import Unit
 from foldwise.data.detect import columns, listed_labels, notes
 from foldwise.data.detect import target_values as tasks
-from foldwise.data.detect.columns import Look
+from foldwise.data.detect.columns import Profile
 from foldwise.data.detect.language import is_english
 from foldwise.data.detect.roles import Keys
 from foldwise.data.detect.task_kind import Targets
@@ -122,7 +122,7 @@ class TableGuess(Targets):
                 yield from notes.unseen_classes(table, name, known)
             if cells and len(self.asked) == 1 and self._cells_hold(data["submit"]) == "label":
                 yield from notes.placeholders(cells, data["labels"])
-        if self.kind == "spans" and any(map(spans.types, columns.spread(self.labelled[name]))):
+        if self.kind == "spans" and any(map(spans.types, columns.sampled(self.labelled[name]))):
             yield "the spans have types, which are not modelled: spans are found without them"
         exact = self.metric and self.metric.wants == "score" and "submit" not in self.given
         if self.kind == "regression" and exact and cells and cells.are_whole:
@@ -139,7 +139,7 @@ class TableGuess(Targets):
             data["first_id"] = columns.first_number(self.sample.stripped(self.ids[1]))
         if self.task.unit is Unit.CHARACTER and "text" not in self.given:
             # Offsets refer to the longer text, and the other becomes a prefix.
-            text = [max(text, key=lambda name: Look.of(self.train, name).prose)]
+            text = [max(text, key=lambda name: Profile.of(self.train, name).prose)]
         validation, side = self.grouped(self.one_column_of_classes), self.side(text)
         data |= {"text": text, "side": side, "target": self.target}
         data |= {"header": self.header, "answers": self._answers()}
@@ -167,12 +167,12 @@ class TableGuess(Targets):
         if not self.header_row:
             data["header_row"] = False
         both = (self.train, self.test)
-        texts = [cell for table in both for name in text for cell in columns.spread(table[name])]
+        texts = [cell for table in both for name in text for cell in columns.sampled(table[name])]
         marks = {
             decimal_mark(table.stripped(name))
             for table in both
             for name in side
-            if not Look.of(table, name).wordy
+            if not Profile.of(table, name).wordy
         } - {None}
         data["english"] = self.given.get("english", is_english(texts))
         data["decimal"] = self.given.get("decimal", marks.pop() if len(marks) == 1 else None)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data import limits
-from foldwise.data.detect.columns import spread
+from foldwise.data.detect.columns import sampled
 from foldwise.data.formats import labels
 from foldwise.data.formats.builtin import OFFSET_CELLS
 from foldwise.data.formats.characters import Characters
@@ -48,13 +48,13 @@ def numeric(cells: pd.Series) -> NDArray[np.float64]:
 
 def quotes(cells: pd.Series, texts: pd.Series) -> bool:
     """Whether nearly every cell is a part of its row's text."""
-    inside = [cell in text for cell, text in zip(spread(cells), spread(texts), strict=True)]
+    inside = [cell in text for cell, text in zip(sampled(cells), sampled(texts), strict=True)]
     return bool(np.mean(inside) > 0.9)
 
 
 def lists_spans(cells: pd.Series) -> bool:
     """Whether nearly every cell is a list of offsets in brackets, and some list is not empty."""
-    listed = [cell for cell in spread(cells) if cell]
+    listed = [cell for cell in sampled(cells) if cell]
     found = [(Pairs if Pairs.detect([cell]) else Characters).parse(cell) for cell in listed]
     sound = [len(f) for f, c in zip(found, listed, strict=True) if f is not None and c[0] in "[("]
     return any(sound) and len(sound) > 0.9 * len(listed)
@@ -64,7 +64,7 @@ def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
     """What one column of targets could be, the likeliest first."""
     values = cells[cells != ""]
     distinct, numbers = len(set(map(labels.plain, values.unique()))), numeric(values)
-    if lists_spans(values) and Pairs.detect(spread(values)):
+    if lists_spans(values) and Pairs.detect(sampled(values)):
         return ["spans", "multiclass"]
     if distinct <= 2:
         return ["binary", "multiclass"]
@@ -72,7 +72,7 @@ def _kinds(cells: pd.Series, texts: Sequence[pd.Series]) -> list[str]:
         return ["regression", "multiclass"] if distinct <= 20 else ["regression"]
     if np.isnan(numbers).mean() < 0.5 and distinct <= max(20, 0.1 * len(values)):
         return ["multiclass", "regression"]
-    if np.mean([Characters.parse(cell) is not None for cell in spread(values)]) > 0.9:
+    if np.mean([Characters.parse(cell) is not None for cell in sampled(values)]) > 0.9:
         return ["spans" if np.isnan(numbers).mean() > 0.5 else "regression", "multiclass"]
     if distinct > 0.1 * len(values) and any(quotes(cells, column) for column in texts):
         return ["substring", "multiclass"]
@@ -114,9 +114,9 @@ def are_probabilities(table: Table, target: Sequence[str]) -> bool:
 
 def start_column(table: Table, text: str, answer: str, names: Sequence[str]) -> str | None:
     """The column that says where in its text most answers start."""
-    texts, answers = spread(table[text]), spread(table.stripped(answer))
+    texts, answers = sampled(table[text]), sampled(table.stripped(answer))
     for name in names:
-        starts = to_numbers(strings(spread(table.stripped(name))))
+        starts = to_numbers(strings(sampled(table.stripped(name))))
         hits = [
             0 <= at < len(whole) and part in whole[max(int(at) - 2, 0) : int(at) + len(part) + 2]
             for whole, part, at in zip(texts, answers, starts, strict=True)
@@ -128,7 +128,7 @@ def start_column(table: Table, text: str, answer: str, names: Sequence[str]) -> 
 
 
 def spelling(table: Table, name: str) -> str:
-    cells = [cell for cell in spread(table.stripped(name)) if re.search(r"\d", cell)]
+    cells = [cell for cell in sampled(table.stripped(name)) if re.search(r"\d", cell)]
     for candidate in OFFSET_CELLS:
         if candidate.detect(cells):
             return candidate.key

@@ -53,17 +53,19 @@ class Targets(Inputs):
     def label_list(self) -> str | None:
         if "label_list" in self.given or len(self.target) > 1 or self.soft:
             return self.given.get("label_list")
-        told = self.given.get("task") == "multilabel"
+        specified = self.given.get("task") == "multilabel"
         suits = not self.metric or "multilabel" in self.metric.tasks
-        flags = told or (suits and "task" not in self.given)
+        flags = specified or (suits and "task" not in self.given)
         if flags and (form := listed_labels.multi_hot_form(self.labelled, self.target[0])):
             return form
         # Lists of numbers also pass for numbers or offsets, which a metric of labels rules out.
         labelling = self.metric and "multilabel" in self.metric.tasks
         kinds = ("multiclass", "regression", "spans") if labelling else ("multiclass",)
-        if not told and (self.given.keys() & {"task", "labels"} or self._plain_kind not in kinds):
+        if not specified and (
+            self.given.keys() & {"task", "labels"} or self._plain_kind not in kinds
+        ):
             return None
-        return listed_labels.form_of(self.labelled, self.target[0], self.inputs, told)
+        return listed_labels.form_of(self.labelled, self.target[0], self.inputs, specified)
 
     @cached_property
     def kind(self) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from foldwise.core.errors import FoldwiseError
 from foldwise.data.detect import columns, trial_choices
-from foldwise.data.detect.columns import Look
+from foldwise.data.detect.columns import Profile
 from foldwise.data.detect.target_values import offset_columns
 from foldwise.data.detect.trial import Trial
 from foldwise.data.detect.user_formats import UserFormats
@@ -43,15 +43,17 @@ class Texts(UserFormats):
         if "text" in self.given:
             return self._named("text", self.train)
         side = self._named("side", self.train) if "side" in self.given else []
-        looks = {name: Look.of(self.train, name) for name in self.inputs if name not in side}
-        ranked = sorted((n for n in looks if looks[n].prose), key=lambda n: -looks[n].prose)
-        best = looks[ranked[0]].prose if ranked else 0
+        profiles = {name: Profile.of(self.train, name) for name in self.inputs if name not in side}
+        ranked = sorted(
+            (n for n in profiles if profiles[n].prose), key=lambda n: -profiles[n].prose
+        )
+        best = profiles[ranked[0]].prose if ranked else 0
         # A far better text, or a twin, on one side only means that the other file lost its column.
         twins = set(map(columns.unnumbered, ranked[:1])) - {None}
         for table, other in ((self.train, self.test), (self.test, self.train)):
             for name in (name for name in table.columns if name not in self.target):
-                lost = not (other.find(name) and Look.of(other, name).filled)
-                prose = lost and Look.of(table, name).prose
+                lost = not (other.find(name) and Profile.of(other, name).filled)
+                prose = lost and Profile.of(table, name).prose
                 twin = prose and columns.unnumbered(name) in twins
                 if twin or (best < 3 and prose > max(2.5 * best, 1.5)):
                     raise FoldwiseError(
@@ -62,8 +64,8 @@ class Texts(UserFormats):
             raise FoldwiseError(
                 f"{self.train.path}: no column looks like text; name it with --text"
             )
-        chosen = usual = _by_looks(ranked, looks)
-        texts = [n for n in ranked if looks[n].prose >= 1.5 and looks[n].distinct >= 20]
+        chosen = usual = _by_profile(ranked, profiles)
+        texts = [n for n in ranked if profiles[n].prose >= 1.5 and profiles[n].distinct >= 20]
         candidates = list(dict.fromkeys([*usual, *texts]))[:TEXTS]
         if len(candidates) > len(usual) and self._trial:
             chosen = trial_choices.best_text(self._trial, candidates, usual)
@@ -74,20 +76,22 @@ class Texts(UserFormats):
             )
         if len(chosen) == 1:
             return chosen
-        shorter, longer = sorted(chosen, key=lambda name: looks[name].prose)
-        if looks[longer].prose > 3 * looks[shorter].prose:  # the one to cut goes last
+        shorter, longer = sorted(chosen, key=lambda name: profiles[name].prose)
+        if profiles[longer].prose > 3 * profiles[shorter].prose:  # the one to cut goes last
             return [shorter, longer]
-        return [name for name in looks if name in chosen]
+        return [name for name in profiles if name in chosen]
 
 
-def _by_looks(ranked: list[str], looks: dict[str, Look]) -> list[str]:
+def _by_profile(ranked: list[str], profiles: dict[str, Profile]) -> list[str]:
     """The longest text, with its twin or else the next longest, if that is long enough."""
-    best = looks[ranked[0]]
-    if len(ranked) == 1 or not looks[ranked[1]].pairs_with(best):
+    best = profiles[ranked[0]]
+    if len(ranked) == 1 or not profiles[ranked[1]].pairs_with(best):
         return ranked[:1]
     for name in ranked[:2]:
         stem = columns.unnumbered(name)
-        twins = [n for n in ranked if columns.unnumbered(n) == stem and looks[n].pairs_with(best)]
+        twins = [
+            n for n in ranked if columns.unnumbered(n) == stem and profiles[n].pairs_with(best)
+        ]
         if stem and len(twins) == 2:
             return twins
     return ranked[:2]

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from foldwise.core.dataset import Index
-from foldwise.data.detect.columns import Look, quantities
+from foldwise.data.detect.columns import Profile, quantities
 from foldwise.data.groups import text_codes
 from foldwise.data.readers.table import Table
 from foldwise.metrics.gains import beyond_noise
@@ -119,7 +119,7 @@ class Trial:
                 ranks = pd.Series(values).rank(pct=True).to_numpy()
                 bins = pd.factorize(np.nan_to_num(np.ceil(ranks * BINS)))[0]
                 blocks += [_one_hot(bins), _scaled(values), _scaled(ranks)]
-            elif Look.of(self.table, name).prose >= 2:
+            elif Profile.of(self.table, name).prose >= 2:
                 blocks = [self.text(name) / 2]
             self._columns[name] = sparse.hstack(blocks, "csr")
         return self._columns[name]

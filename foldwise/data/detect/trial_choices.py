@@ -59,7 +59,7 @@ def new_values(
     return None
 
 
-def giveaways(trial: Trial, names: Sequence[str]) -> Iterator[list[str]]:
+def leaking_columns(trial: Trial, names: Sequence[str]) -> Iterator[list[str]]:
     """Sets of columns that tell the target without the text, until the rest do not."""
 
     def outcomes(some: Sequence[str]) -> Iterator[Outcome]:

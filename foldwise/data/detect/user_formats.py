@@ -35,7 +35,7 @@ class UserFormats(Roles):
             return None
         seen = [self.labelled.stripped(self.target[0])]
         seen += [self.sample_cells.values] if self.sample_cells else []
-        cells = [columns.spread(column[column != ""]) for column in seen]
+        cells = [columns.sampled(column[column != ""]) for column in seen]
         found = [candidate for candidate in candidates if any(map(candidate.detects, cells))]
         if len(found) > 1:
             raise FoldwiseError(

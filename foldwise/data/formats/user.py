@@ -166,8 +166,7 @@ def user_file(data: Data) -> Path | None:
 
 
 def _defined_in(name: str) -> list[type[Format]]:
-    with _blamed_on(f"{FOLDER}/{name}.py"):
-        module = user_module(f"{FOLDER.replace('/', '.')}.{name}")
+    module = user_module(f"{FOLDER.replace('/', '.')}.{name}")
     if module is None:
         hint = nearest(name, format_names()) if format_names() else "write it"
         raise FoldwiseError(f"unknown format '{name}': there is no {FOLDER}/{name}.py; {hint}")
