@@ -119,7 +119,7 @@ def test_known_hashes():
     assert found == {
         "linear": ("c629a3fe4fd0f4d4d000", "02bab3d09c29151bc785"),
         "gbm": ("7f08c84eedba27418507", "12bdd4c337c20ad8b8cc"),
-        "transformer": ("547595342596c6edd1ab", "02bab3d09c29151bc785"),
+        "transformer": ("2731f848ec837495924a", "02bab3d09c29151bc785"),
     }
 
 
