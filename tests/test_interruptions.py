@@ -6,8 +6,10 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.tiny import SAMPLES, tiny_encoder
@@ -49,7 +51,12 @@ def stop_in_job(folder, finished, how):
     while not under_way():
         assert process.poll() is None, "it ended before it could be stopped"
         time.sleep(0.03)
+    children = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, how)
+    # The notebook's kernel has a group of its own, and might finish a tiny job before it notices.
+    for child in children if how == signal.SIGKILL else ():
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
     assert process.wait(timeout=120)
 
 
