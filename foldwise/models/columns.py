@@ -3,7 +3,9 @@
 import pandas as pd
 
 from foldwise.core.dataset import Dataset
-from foldwise.core.task import positional_name
+from foldwise.core.task import Task, positional_name
+from foldwise.text.pools import placed_tokens
+from foldwise.text.tokens import PlacedTokens
 
 
 def text_fields(rows: Dataset) -> dict[str, pd.Series]:
@@ -14,3 +16,8 @@ def text_fields(rows: Dataset) -> dict[str, pd.Series]:
 def input_columns(rows: Dataset) -> dict[str, pd.Series]:
     """The text fields, and then the side columns."""
     return text_fields(rows) | {column: rows.frame[column] for column in rows.side_columns}
+
+
+def tagged_tokens(rows: Dataset, task: Task) -> PlacedTokens | None:
+    """The tokens that each get a prediction, or None if the task predicts whole rows."""
+    return placed_tokens(rows.text) if task.per_character else None

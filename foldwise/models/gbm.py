@@ -15,9 +15,9 @@ from foldwise.core.keys import key
 from foldwise.core.links import IDENTITY, SIGMOID, SOFTMAX, Link
 from foldwise.features.context import smoothed
 from foldwise.models.base import Model
+from foldwise.models.columns import tagged_tokens
 from foldwise.models.lbfgs import Design, deviations, regress
 from foldwise.text.arrays import Columns, Floats
-from foldwise.text.pools import placed_tokens
 from foldwise.text.tokens import PlacedTokens
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class GbmModel(Model[Gbm]):
 
         if rows.inputs is not None:
             rows = self._with_extra_rows_as_input(rows, scratch)
-        link, tokens = self.task.link, self._tokens(rows)
+        link, tokens = self.task.link, tagged_tokens(rows, self.task)
         self.names, values, inputs = self._matrix(rows, tokens, self._chosen(rows))
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
         if not len(y):
@@ -175,7 +175,7 @@ class GbmModel(Model[Gbm]):
     def predict(self, rows: Dataset) -> Predictions:
         if self.extra:
             rows = _with_input(rows, self.extra.predict(replace(rows, inputs=None)))
-        tokens = self._tokens(rows)
+        tokens = tagged_tokens(rows, self.task)
         features = [name for name in self.names if not name.startswith("input:")]
         _, values, inputs = self._matrix(rows, tokens, features)
         logits = self.start.logits(self.task.link, inputs)
@@ -203,9 +203,6 @@ class GbmModel(Model[Gbm]):
         if (folder / "extra").is_dir():
             self.extra = GbmModel(self.task, self.settings, self.seed)
             self.extra.load(folder / "extra")
-
-    def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return placed_tokens(rows.text) if self.task.per_character else None
 
     def _chosen(self, rows: Dataset) -> list[str]:
         families = {name: name.partition(":")[0] for name in rows.feature_matrix.names}

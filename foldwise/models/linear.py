@@ -19,11 +19,11 @@ from foldwise.features.ngrams import (
     word_blocks,
 )
 from foldwise.models.base import Model
-from foldwise.models.columns import input_columns, text_fields
+from foldwise.models.columns import input_columns, tagged_tokens, text_fields
 from foldwise.models.lbfgs import Design, regress
 from foldwise.models.sparse import SparseDesign, SparseWeights, has_many_classes
 from foldwise.text.arrays import Floats, Keys, look_up
-from foldwise.text.pools import placed_tokens, reused
+from foldwise.text.pools import reused
 from foldwise.text.tokens import PlacedTokens
 
 MAX_CONDITIONS = 8  # combinations of other columns' values under which tokens get their own weights
@@ -55,7 +55,7 @@ class LinearModel(Model[Linear]):
 
     def fit(self, rows: Dataset, scratch: Path) -> None:
         self.conditions = self._conditions(rows)
-        tokens = self._tokens(rows)
+        tokens = tagged_tokens(rows, self.task)
         y = tokens.from_characters(rows.targets) if tokens else rows.targets
         min_count = self.settings.min_count or 1 + round(math.log10(max(len(y) / 30_000, 1)))
         kept, chains = {}, []
@@ -81,7 +81,7 @@ class LinearModel(Model[Linear]):
         self.notes["history"] = [{"step": i, "loss": v} for i, v in enumerate(history)]
 
     def predict(self, rows: Dataset) -> Predictions:
-        tokens, columns = self._tokens(rows), input_columns(rows)
+        tokens, columns = tagged_tokens(rows, self.task), input_columns(rows)
         kind = type(self), self.task, repr(self.settings), tuple(self.conditions), tuple(columns)
         blocks = reused(kind, columns.values(), lambda: self._blocks(rows, tokens))
         logits = self.prior
@@ -119,9 +119,6 @@ class LinearModel(Model[Linear]):
         }
         stored = (name for name in self.tables if f"{name} dense" in arrays)
         self.sparse = {name: SparseWeights.read(arrays, name) for name in stored}
-
-    def _tokens(self, rows: Dataset) -> PlacedTokens | None:
-        return placed_tokens(rows.text) if self.task.per_character else None
 
     def _conditions(self, rows: Dataset) -> list[str]:
         """The other columns under whose values tokens get weights of their own.
